@@ -1,0 +1,1 @@
+"""The Arenite compiler and the `arenite` command."""

@@ -1,0 +1,1 @@
+"""Where each byte goes: placement, and the check of it."""

@@ -1,0 +1,1 @@
+"""The model as a graph, and its way in from and out to a `.tflite` file."""

@@ -1,0 +1,73 @@
+"""A model as plain values, free of the file format."""
+
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Quantization:
+    """real = scale * (stored - zero_point), with one pair a tensor or one for each index along `axis`."""
+
+    scales: np.ndarray  # float32
+    zero_points: np.ndarray  # int64, as many as there are scales
+    axis: int = 0
+
+
+@dataclass(eq=False)
+class Tensor:
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype  # int4 constants are unpacked to int8; resource handles are int32
+    quantization: Quantization | None = None
+    data: np.ndarray | None = None  # a constant's value, in `shape` and `dtype`
+    variable: bool = False  # keeps its value between invocations
+    dynamic_axes: tuple[int, ...] = ()  # those that the file's shape signature leaves open
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
+    def scale(self) -> float:
+        """The first scale, or 0 when not quantised, as TFLM has it."""
+        return float(self.quantization.scales[0]) if self.quantization else 0.0
+
+    @property
+    def zero_point(self) -> int:
+        return int(self.quantization.zero_points[0]) if self.quantization else 0
+
+
+@dataclass(eq=False)
+class Operator:
+    kind: str  # the builtin's name, as in "CONV_2D", or a custom operator's code
+    inputs: tuple[Tensor | None, ...]  # None stands for an optional input that is left out
+    outputs: tuple[Tensor, ...]
+    options: dict[str, Any] = field(default_factory=dict)  # by the schema's field names; enums by name
+    index: int = 0  # its place in the file's subgraph, for messages
+    intermediates: tuple[Tensor, ...] = ()
+
+
+@dataclass(eq=False)
+class Subgraph:
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    operators: list[Operator]  # in an order in which they can run
+    tensors: tuple[Tensor, ...] = ()  # as the file lists them
+
+
+@dataclass(eq=False)
+class Model:
+    name: str  # the file's name, for messages
+    subgraphs: list[Subgraph]
+    metadata: dict[str, bytes] = field(default_factory=dict)
+
+    @property
+    def main(self) -> Subgraph:
+        return self.subgraphs[0]
