@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+_CALLEE_ROLES = {"IF": ("then", "else"), "WHILE": ("cond", "body"), "CALL_ONCE": ("init",)}
+
 
 @dataclass(frozen=True, eq=False)
 class Quantization:
@@ -25,6 +27,7 @@ class Tensor:
     data: np.ndarray | None = None  # a constant's value, in `shape` and `dtype`
     variable: bool = False  # keeps its value between invocations
     dynamic_axes: tuple[int, ...] = ()  # those that the file's shape signature leaves open
+    stored_as: str | None = None  # the file's type where `dtype` does not tell it: "INT4", "RESOURCE", ...
 
     @property
     def size(self) -> int:
@@ -52,6 +55,11 @@ class Operator:
     options: dict[str, Any] = field(default_factory=dict)  # by the schema's field names; enums by name
     index: int = 0  # its place in the file's subgraph, for messages
     intermediates: tuple[Tensor, ...] = ()
+
+    @property
+    def callees(self) -> tuple[int, ...]:
+        """The indices of the subgraphs that it runs, in the order in which TFLM plans them."""
+        return tuple(self.options[f"{role}_subgraph_index"] for role in _CALLEE_ROLES.get(self.kind, ()))
 
 
 @dataclass(eq=False)

@@ -1,0 +1,35 @@
+"""How large a model may be. Each limit is far above what a microcontroller can run."""
+
+from dataclasses import dataclass
+
+from arenite_host.errors import ModelError
+
+_MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    unit: str
+
+    def check(self, amount: int, holder: str = "it") -> None:
+        if amount > self.most:
+            raise ModelError(
+                f"{holder} has {amount:,} {self.unit}, and the limit is {self.most:,}. "
+                "Use a smaller model, or convert this one again if it may be damaged."
+            )
+
+
+FILE_BYTES = Limit(256 * _MIB, "bytes")
+C_SOURCE_BYTES = Limit(64 * _MIB, "bytes of C source")
+SUBGRAPHS = Limit(1024, "subgraphs")
+NESTING = Limit(16, "levels of nested subgraphs")
+TENSORS = Limit(32768, "tensors")
+OPERATORS = Limit(16384, "operators")  # a subgraph's count once for each place that calls it
+OPERANDS = Limit(262144, "operands")
+METADATA_ENTRIES = Limit(1024, "metadata entries")
+RANK = Limit(8, "dimensions")
+DIMENSION = Limit(1 << 24, "elements along one axis")
+TENSOR_BYTES = Limit(256 * _MIB, "bytes")
+# Records may share their contents, so a small file could otherwise unpack to any size.
+UNPACKED_BYTES = Limit(64 * _MIB, "bytes of names, options, scales, metadata and 4-bit weights")
