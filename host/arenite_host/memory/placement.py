@@ -3,11 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
+from random import Random
 
-import numpy as np
-
-from .conflicts import UNPLACED, Conflicts, Ints
+from .conflicts import Conflicts, Ints
 from .problem import Buffer
+from .squeezing import squeeze
+from .stacking import best_fit, first_fits
+
+FULL_WORK = 120_000  # About as many placings of one buffer. Small problems get the square of their count.
+STACKING_SHARE = 0.4  # The rest goes to squeezing the best stack.
+LEAST_STACKS = 2  # Even for a problem so large that one pass uses up its work.
+MOST_FOR_BEST_FIT = 500  # Its time grows with the square of the count.
 
 
 def live_bound(buffers: Sequence[Buffer]) -> int:
@@ -27,19 +33,29 @@ def extent(buffers: Sequence[Buffer], offsets: Sequence[int]) -> int:
 
 
 def place(buffers: Sequence[Buffer], effort: float = 1) -> list[int]:
-    """An offset for each buffer."""
-    conflicts = Conflicts(buffers)
-    order = np.argsort(-conflicts.sizes, kind="stable")
-    return _first_fit(conflicts, order[conflicts.sizes[order] > 0]).clip(0).tolist()
+    """An offset for each buffer. The search ends at the live bound, or after work in proportion to `effort`.
 
-
-def _first_fit(conflicts: Conflicts, order: Ints) -> Ints:
-    offsets = np.full(len(conflicts.sizes), UNPLACED)
-    for buffer in order.tolist():
-        other, low, high = conflicts.of(buffer)
-        base = offsets[other]
-        low, high = np.sort(base + low), np.sort(base + high)
-        starts = np.maximum(high + -high % conflicts.alignments[buffer], 0)
-        fits = starts[:-1] <= low[1:]
-        offsets[buffer] = starts[np.append(fits, True).argmax()]
+    Work is counted, not timed, so a problem always gets the same answer.
+    """
+    real = [index for index, buffer in enumerate(buffers) if any(piece.size for piece in buffer.pieces)]
+    offsets = [0] * len(buffers)
+    if real:
+        found = _search([buffers[index] for index in real], effort)
+        for index, offset in zip(real, found.tolist(), strict=True):
+            offsets[index] = offset
     return offsets
+
+
+def _search(buffers: Sequence[Buffer], effort: float) -> Ints:
+    conflicts = Conflicts(buffers)
+    bound = max(live_bound(buffers), int(conflicts.sizes.max()))
+    work = effort * min(len(buffers) ** 2, FULL_WORK)
+    random = Random(0)  # Only its random() is used, which Python keeps the same across versions.
+
+    stacks = first_fits(conflicts, random)
+    best = best_fit(conflicts) if len(buffers) <= MOST_FOR_BEST_FIT else next(stacks)
+    tried = 1
+    while conflicts.extent(best) > bound and (tried < LEAST_STACKS or conflicts.work < STACKING_SHARE * work):
+        best = min(best, next(stacks), key=conflicts.extent)
+        tried += 1
+    return squeeze(conflicts, best, bound, conflicts.work + (1 - STACKING_SHARE) * work, random)
