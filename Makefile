@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: setup boards test lint
+
+# The tools, and MicroPython's unix port.
+setup: .venv/installed
+	@$(BIN)/python -m arenite_host.device unix
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -e '.[dev]'
+	touch $@
+
+# Every emulated board. Otherwise each is built when first used.
+boards: setup
+	$(BIN)/python -m arenite_host.device
+
+test: setup
+	$(BIN)/pytest -n 2
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy

@@ -1,0 +1,2 @@
+# ruff: noqa: F821
+include("$(MPY_DIR)/extmod/asyncio")
