@@ -15,6 +15,8 @@ import numpy as np
 
 from arenite_host.errors import AreniteError, ModelError
 from arenite_host.model.graph import Model, Tensor
+from arenite_host.model.metadata import with_metadata
+from arenite_host.model.offline import METADATA_NAME, trusted_plan
 from arenite_host.model.reader import read_model
 
 TFLM = "TFLM"
@@ -46,6 +48,9 @@ def run_reference(
     model = read_model(model_bytes)
     for inputs in invocations:
         _check_inputs(model, inputs)
+    # TFLM follows even a faulty offline plan, and cannot keep inner tensors under any.
+    if METADATA_NAME in model.metadata and (inner or trusted_plan(model) is None):
+        model_bytes = with_metadata(bytes(model_bytes), METADATA_NAME, None)
     written = {tensor for operator in model.main.operators for tensor in operator.outputs}
     wanted = [i for i, t in enumerate(model.main.tensors) if inner and t in written and not t.stored_as]
     job = (bytes(model_bytes), invocations, len(model.main.outputs), wanted)

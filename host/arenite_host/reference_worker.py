@@ -61,6 +61,7 @@ def serve() -> None:
     with open(0, "rb") as calls:
         while calls.peek(1):
             name, arguments = pickle.load(calls)
+            reply: tuple[str | None, object]
             try:
                 reply = None, functions[name](*arguments)
             except Exception as error:

@@ -131,7 +131,9 @@ class Builder:
         return self._pool("AVERAGE_POOL_2D", x, kernel, stride, padding, activation, output)
 
     def max_pool(self, x, kernel=2, stride=None, padding="VALID", activation="NONE", **output):
-        return self._pool("MAX_POOL_2D", x, kernel, stride, padding, activation, output)
+        y = self._pool("MAX_POOL_2D", x, kernel, stride, padding, activation, output)
+        self._rms[y] = 1.4 * self._rms_of(x)
+        return y
 
     def add(self, a, b, activation="NONE", scale=None, zero_point=None):
         rms = np.hypot(self._rms_of(a), self._rms_of(b))

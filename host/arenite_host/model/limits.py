@@ -27,6 +27,7 @@ NESTING = Limit(16, "levels of nested subgraphs")
 TENSORS = Limit(32768, "tensors")
 OPERATORS = Limit(16384, "operators")  # a subgraph's count once for each place that calls it
 OPERANDS = Limit(262144, "operands")
+BUFFERS = Limit(65536, "buffers")
 METADATA_ENTRIES = Limit(1024, "metadata entries")
 RANK = Limit(8, "dimensions")
 DIMENSION = Limit(1 << 24, "elements along one axis")

@@ -73,6 +73,9 @@ class _Reader:
         ]
         inputs = tuple(_pick(tensors, i) for i in self._indices(record.InputsAsNumpy()))
         outputs = tuple(_pick(tensors, i) for i in self._indices(record.OutputsAsNumpy()))
+        for operator in operators:
+            if operator.kind == "RESHAPE" and operator.inputs and operator.inputs[0] and operator.outputs:
+                _complete_shape(operator.outputs[0], operator.inputs[0].size)
         # The file cannot tell an empty constant from a tensor that has no value yet.
         computed = {*inputs, *(tensor for operator in operators for tensor in operator.outputs)}
         for tensor in tensors:
@@ -90,9 +93,6 @@ class _Reader:
             )
         limits.RANK.check(max(record.ShapeLength(), record.ShapeSignatureLength()), holder)
         shape = tuple(_vector(record.ShapeAsNumpy()).tolist())
-        if min(shape, default=0) < 0:
-            raise damaged(f"{holder} has the shape {shape}")
-        limits.DIMENSION.check(max(shape, default=0), holder)
         signature = _vector(record.ShapeSignatureAsNumpy())[: len(shape)].tolist()
         dtype, stored_as = schema.decode_type(record.Type())
         tensor = Tensor(
@@ -104,11 +104,10 @@ class _Reader:
             dynamic_axes=tuple(axis for axis, size in enumerate(signature) if size < 0),
             stored_as=stored_as,
         )
-        limits.TENSOR_BYTES.check(max(tensor.nbytes, tensor.size), holder)
         stored = self._buffer(record.Buffer())
         if len(stored) and not tensor.variable:  # TFLM resets a variable whatever its buffer holds
             if stored_as == "INT4":
-                self._count(limits.UNPACKED_BYTES, tensor.size)
+                self._count(limits.UNPACKED_BYTES, 2 * len(stored))
             tensor.data = schema.decode_constant(stored, shape, dtype, stored_as, holder)
         return tensor
 
@@ -194,6 +193,16 @@ class _Reader:
         self._totals[limit] += amount
         limit.check(self._totals[limit])
         return amount
+
+
+def _complete_shape(reshaped: Tensor, size: int) -> None:
+    """Old converters leave a -1 in the shape of a RESHAPE's output, and write a scalar's as [0]."""
+    if reshaped.data is not None:
+        return
+    if reshaped.shape == (0,) and size == 1:
+        reshaped.shape = ()
+    elif reshaped.shape.count(-1) == 1 and reshaped.size < 0 and size % reshaped.size == 0:
+        reshaped.shape = tuple(size // -reshaped.size if n == -1 else n for n in reshaped.shape)
 
 
 def _vector(stored: np.ndarray | int) -> np.ndarray:

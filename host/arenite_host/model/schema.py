@@ -25,7 +25,7 @@ OPAQUE = np.dtype("V0")
 
 _NUMPY_TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
 _DTYPES = {name.upper(): np.dtype(name) for name in (*_NUMPY_TYPES.split(), "complex64", "complex128")}
-_STAND_INS = {"INT4": np.dtype("int8"), "RESOURCE": np.dtype("int32")}
+_STAND_INS: dict[str, np.dtype] = {"INT4": np.dtype("int8"), "RESOURCE": np.dtype("int32")}
 
 
 def decode_type(code: int) -> tuple[np.dtype, str | None]:

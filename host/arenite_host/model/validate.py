@@ -1,5 +1,7 @@
 """What must hold for any graph, whatever its operators compute."""
 
+from math import prod
+
 import numpy as np
 
 from arenite_host.errors import ModelError
@@ -17,10 +19,13 @@ def validate(model: Model) -> None:
     for number, subgraph in enumerate(model.subgraphs):
         place = f" of subgraph {number}" if number else ""
         _check_order(subgraph, place)
-        used = {tensor for op in subgraph.operators for tensor in (*op.inputs, *op.outputs)}
+        operands = (tensor for op in subgraph.operators for tensor in (*op.inputs, *op.outputs))
+        used = {*subgraph.inputs, *operands, *subgraph.outputs}
         for index, tensor in enumerate(subgraph.tensors):
+            holder = f"tensor {index}{place} ({tensor.name[:80]!r})"
+            _check_shape(tensor, holder)
             if tensor in used:
-                _check_quantization(tensor, f"tensor {index}{place} ({tensor.name[:80]!r})")
+                _check_quantization(tensor, holder)
         for operator in subgraph.operators:
             _check_call(model, operator, f"operator {operator.index}{place} ({operator.kind})")
     extents: dict[int, tuple[int, int]] = {}
@@ -51,6 +56,14 @@ def _check_order(subgraph: Subgraph, place: str) -> None:
             write(tensor, label)
     for tensor in subgraph.outputs:
         read(tensor, f"an output{place}")
+
+
+def _check_shape(tensor: Tensor, holder: str) -> None:
+    if min(tensor.shape, default=0) < 0:
+        raise damaged(f"{holder} has the shape {tensor.shape}")
+    limits.DIMENSION.check(max(tensor.shape, default=0), holder)
+    # Loops over the other axes of an empty tensor take time all the same.
+    limits.TENSOR_BYTES.check(prod(n or 1 for n in tensor.shape) * (tensor.dtype.itemsize or 1), holder)
 
 
 def _check_quantization(tensor: Tensor, holder: str) -> None:
