@@ -45,7 +45,8 @@ class LifetimeArena:
         self.alignment = alignment
         self.name = name
         self._shared = arena
-        self.release_buffer()
+        self.required_size = 0
+        self._memory: memoryview | None = None
         self.clear_plan()
 
     def allocate(self, alignment: int, size: int, first: int, last: int, name: str = "") -> Allocation:
@@ -76,25 +77,20 @@ class LifetimeArena:
     def commit(self) -> bool:
         """Take the memory that the plan needs, keeping the contents. If it moved (True), resolve again."""
         old = self._memory
-        if old is not None and len(old) >= self.required_size and self._shared is None:
-            self._committed = True
-            return False
-        whole = (
-            self._shared.memory
-            if self._shared
-            else memoryview(bytearray(self.required_size + self.alignment))
-        )
-        start = -addressof(whole) % self.alignment
-        if self._shared:
+        moved = old is None
+        if self._shared is not None:  # The head grows in place.
+            start = -addressof(self._shared.memory) % self.alignment
             self._shared.reserve_head(start + self.required_size, self.name)
-        self._memory = whole[start : start + self.required_size]
+            self._memory = self._shared.memory[start : start + self.required_size]
+        elif old is None or len(old) < self.required_size:
+            padded = memoryview(bytearray(self.required_size + self.alignment))
+            start = -addressof(padded) % self.alignment
+            self._memory = padded[start : start + self.required_size]
+            if old is not None:
+                self._memory[: len(old)] = old
+                moved = True
         self._committed = True
-        if old is None:
-            return True
-        if self._shared:
-            return False  # The head grows in place.
-        self._memory[: len(old)] = old
-        return True
+        return moved
 
     def resolve(self, allocation: Allocation) -> memoryview:
         """The bytes of an allocation. They are valid until a commit moves them or the buffer is released."""
@@ -121,7 +117,7 @@ class LifetimeArena:
 
     def release_buffer(self) -> None:
         """Let the memory go, and keep the plan for the next commit. A shared head does not shrink."""
-        self._memory: memoryview | None = None
+        self._memory = None
 
     # New allocations avoid the active ones only. One that is no longer active can still be resolved.
 

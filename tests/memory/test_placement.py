@@ -5,7 +5,7 @@ import pytest
 from arenite_host.memory.check import check_placement
 from arenite_host.memory.placement import extent, live_bound, place
 from arenite_host.memory.problem import Buffer, Piece
-from support.packing_problems import core_problems, minimalloc_problem, random_buffers
+from support.packing_problems import MINIMALLOC_SOLUTION, core_problems, minimalloc_problem, random_buffers
 
 
 def placed_size(buffers, effort=1):
@@ -56,11 +56,11 @@ def test_a_problem_always_gets_the_same_answer():
     assert place(buffers) == place(buffers)
 
 
-@pytest.mark.parametrize("name", ["ds-cnn, fed", "resnet, fed", "mobilenet, fed", "grey mobilenet"])
+@pytest.mark.parametrize("name", ["ds-cnn", "resnet", "mobilenet, fed", "grey mobilenet"])
 def test_row_plans_come_within_three_percent_of_the_live_bound(name):
     buffers = core_problems()[name]
     assert placed_size(buffers) <= 1.03 * live_bound(buffers)
 
 
 def test_a_hard_problem_comes_within_ten_percent_of_its_known_solution(shared):
-    assert placed_size(minimalloc_problem(shared / "packing" / "C.1048576.csv")) <= 1.1 * 1_048_576
+    assert placed_size(minimalloc_problem(shared / "packing" / "C.1048576.csv")) <= 1.1 * MINIMALLOC_SOLUTION

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from arenite_host.memory.problem import Buffer, Piece
 
+MINIMALLOC_SOLUTION = 1_048_576  # Each of its challenging problems is known to fit in this many bytes.
+
 
 @dataclass
 class Layer:
@@ -36,7 +38,7 @@ class Network:
         return len(self.layers) - 1
 
     def buffers(self, joined=(), fed=False):
-        """Rows are computed on demand through each (first, last) run in `joined`, elsewhere layer by layer."""
+        """Rows are made on demand through each (first, last) run in `joined`, and else layer by layer."""
         lives, scratch = {}, []
 
         def compute(index, y):

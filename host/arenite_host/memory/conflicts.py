@@ -1,5 +1,6 @@
 """Which offsets each buffer rules out for the others."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -35,6 +36,7 @@ class Conflicts:
             self._pieces[owner].append(piece)
 
         self.alignments = [buffer.alignment for buffer in buffers]
+        self.common_alignment = math.lcm(*self.alignments)
         self.piece_counts = np.bincount(self._owner)
         by_owner, groups = self._owner.argsort(), self.piece_counts.cumsum() - self.piece_counts
         self.sizes: Ints = np.maximum.reduceat(self._end[by_owner], groups)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from random import Random
 
 from .conflicts import Conflicts, Ints
@@ -11,7 +11,8 @@ from .squeezing import squeeze
 from .stacking import best_fit, first_fits
 
 FULL_WORK = 120_000  # About as many placings of one buffer. Small problems get the square of their count.
-STACKING_SHARE = 0.4  # The rest goes to squeezing the best stack.
+STACKING_SHARE = 0.25  # The rest goes to squeezing the best stacks.
+FINALISTS = 4
 LEAST_STACKS = 2  # Even for a problem so large that one pass uses up its work.
 MOST_FOR_BEST_FIT = 500  # Its time grows with the square of the count.
 
@@ -52,10 +53,22 @@ def _search(buffers: Sequence[Buffer], effort: float) -> Ints:
     work = effort * min(len(buffers) ** 2, FULL_WORK)
     random = Random(0)  # Only its random() is used, which Python keeps the same across versions.
 
-    stacks = first_fits(conflicts, random)
-    best = best_fit(conflicts) if len(buffers) <= MOST_FOR_BEST_FIT else next(stacks)
-    tried = 1
-    while conflicts.extent(best) > bound and (tried < LEAST_STACKS or conflicts.work < STACKING_SHARE * work):
-        best = min(best, next(stacks), key=conflicts.extent)
-        tried += 1
-    return squeeze(conflicts, best, bound, conflicts.work + (1 - STACKING_SHARE) * work, random)
+    best_fits = [best_fit(conflicts)] if len(buffers) <= MOST_FOR_BEST_FIT else []
+    finalists: list[Ints] = []
+    for tried, stack in enumerate(chain(best_fits, first_fits(conflicts, random)), 1):
+        if conflicts.extent(stack) == bound:
+            return stack
+        # Stacks of one size tend to be alike, and to share their weak spot.
+        by_size = {conflicts.extent(offsets): offsets for offsets in (stack, *finalists)}
+        finalists = [by_size[size] for size in sorted(by_size)[:FINALISTS]]
+        if tried >= LEAST_STACKS and conflicts.work >= STACKING_SHARE * work:
+            break
+
+    # Each round squeezes all finalists and keeps the better half.
+    round_work = (1 - STACKING_SHARE) * work / len(finalists).bit_length()
+    while True:
+        for index, offsets in enumerate(finalists):
+            finalists[index] = squeeze(conflicts, offsets, bound, round_work / len(finalists), random)
+            if conflicts.extent(finalists[index]) == bound or len(finalists) == 1:
+                return finalists[index]
+        finalists = sorted(finalists, key=conflicts.extent)[: len(finalists) // 2]

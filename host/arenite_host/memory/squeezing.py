@@ -9,17 +9,20 @@ from random import Random
 
 import numpy as np
 
+from arenite.layout import align_up
+
 from .conflicts import UNPLACED, Conflicts, Ints
 from .stacking import settle
 
 NOTCH = 200  # The ceiling comes down by one part in this many at a time.
-PATIENCE = 6  # Moves per buffer before an attempt is given up.
+PATIENCE = 3  # Moves per buffer before an attempt is given up.
 LENIENCE = 1.2  # Spots this much dearer than the cheapest are taken too, which breaks cycles.
 MEMORY = 1000  # Weights are halved after this many moves.
 
 
-def squeeze(conflicts: Conflicts, offsets: Ints, bound: int, work_limit: float, random: Random) -> Ints:
-    """The smallest placement found from `offsets`, on reaching `bound` or the limit of work."""
+def squeeze(conflicts: Conflicts, offsets: Ints, bound: int, work: float, random: Random) -> Ints:
+    """The smallest placement found from `offsets`, on reaching `bound` or using up `work`."""
+    work_limit = conflicts.work + work
     best = offsets
     weights = np.ones_like(offsets)
     while conflicts.extent(best) > bound and conflicts.work < work_limit:
@@ -38,7 +41,9 @@ def squeeze(conflicts: Conflicts, offsets: Ints, bound: int, work_limit: float, 
 def _fit_under(
     conflicts: Conflicts, offsets: Ints, ceiling: int, weights: Ints, work_limit: float, random: Random
 ) -> Ints | None:
-    sticks_out = offsets + conflicts.sizes > ceiling
+    if random.random() < 0.5:  # Raising the floor is as good, and evicts others.
+        offsets = offsets - align_up(conflicts.extent(offsets) - ceiling, conflicts.common_alignment)
+    sticks_out = (offsets < 0) | (offsets + conflicts.sizes > ceiling)
     offsets = np.where(sticks_out, UNPLACED, offsets)
     homeless = deque(np.flatnonzero(sticks_out).tolist())
     moves = 0

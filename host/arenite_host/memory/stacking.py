@@ -1,6 +1,5 @@
 """Placements made in one pass, a buffer at a time."""
 
-import math
 from collections.abc import Iterator
 from itertools import product
 from random import Random
@@ -15,7 +14,7 @@ from .conflicts import UNPLACED, Conflicts, Ints
 
 def best_fit(conflicts: Conflicts) -> Ints:
     """Largest first, by the runtime's own arena, which sees each buffer as one piece."""
-    arena = LifetimeArena(math.lcm(*conflicts.alignments))
+    arena = LifetimeArena(conflicts.common_alignment)
     sizes, births, deaths = conflicts.sizes.tolist(), conflicts.births.tolist(), conflicts.deaths.tolist()
     offsets = np.zeros_like(conflicts.sizes)
     for i in np.lexsort((conflicts.births, -conflicts.sizes)).tolist():
@@ -39,7 +38,7 @@ def first_fit(conflicts: Conflicts, order: Ints, from_top: bool) -> Ints:
         free = spots <= np.concatenate((low[1:], spots[-1:]))
         distances[buffer] = spots[free.argmax()]
     if from_top:
-        return align_up(int(distances.max()), math.lcm(*conflicts.alignments)) - distances
+        return align_up(int(distances.max()), conflicts.common_alignment) - distances
     return distances
 
 
@@ -53,19 +52,17 @@ def first_fits(conflicts: Conflicts, random: Random) -> Iterator[Ints]:
     """First-fit in one order after another, without end.
 
     Rows of one size, taken in order of time, reuse each other's slots exactly. So every order ranks
-    kinds of buffers and goes by time within a rank. Buffers of many pieces are the hardest and go first.
+    kinds of buffers and goes by time within a rank. Buffers of many pieces mostly go first.
     """
     steps = conflicts.deaths - conflicts.births + 1
     _, kinds = np.unique(2 * conflicts.sizes + (steps == 1), return_inverse=True)
     areas = np.bincount(kinds, conflicts.sizes * steps)
     times = conflicts.births, -conflicts.deaths
 
-    def stack(rank: np.ndarray, time: Ints, from_top: bool) -> Ints:
-        return first_fit(conflicts, np.lexsort((time, -rank, conflicts.piece_counts == 1)), from_top)
-
     ranks = conflicts.sizes, areas[kinds], steps, np.zeros_like(steps)
     for from_top, time, rank in product((True, False), times, ranks):
-        yield stack(rank, time, from_top)
+        yield first_fit(conflicts, np.lexsort((time, -rank, conflicts.piece_counts == 1)), from_top)
     while True:
         shaken = areas * [random.random() ** 2 for _ in areas]
-        yield stack(shaken[kinds], times[random.random() < 0.5], random.random() < 0.5)
+        order = np.lexsort((times[random.random() < 0.5], -shaken[kinds]))
+        yield first_fit(conflicts, order, from_top=random.random() < 0.5)
