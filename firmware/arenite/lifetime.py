@@ -76,19 +76,19 @@ class LifetimeArena:
 
     def commit(self) -> bool:
         """Take the memory that the plan needs, keeping the contents. If it moved (True), resolve again."""
-        old = self._memory
+        old, size = self._memory, self.required_size
         moved = old is None
-        if self._shared is not None:  # The head grows in place.
-            start = -addressof(self._shared.memory) % self.alignment
-            self._shared.reserve_head(start + self.required_size, self.name)
-            self._memory = self._shared.memory[start : start + self.required_size]
-        elif old is None or len(old) < self.required_size:
-            padded = memoryview(bytearray(self.required_size + self.alignment))
-            start = -addressof(padded) % self.alignment
-            self._memory = padded[start : start + self.required_size]
-            if old is not None:
-                self._memory[: len(old)] = old
+        if old is None or len(old) < size:
+            whole = (
+                memoryview(bytearray(size + self.alignment)) if self._shared is None else self._shared.memory
+            )
+            start = -addressof(whole) % self.alignment
+            if self._shared is not None:
+                self._shared.reserve_head(start + size, self.name)  # The head grows in place.
+            elif old is not None:
+                whole[start : start + len(old)] = old
                 moved = True
+            self._memory = whole[start : start + size]
         self._committed = True
         return moved
 

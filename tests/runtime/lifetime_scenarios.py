@@ -5,6 +5,7 @@ The offsets and outcomes of the first scenarios are those of TensorFlow Lite's S
 
 import gc
 
+from arenite import Arena, ArenaFullError
 from arenite.lifetime import LifetimeArena, addressof
 
 SCENARIOS = {}
@@ -194,3 +195,32 @@ def the_dump_shows_use_and_live_buffers(arena):
         "node 2: 32 bytes live (25%)",
         "  crop[96:128]",
     ]
+
+
+@scenario
+def stages_lie_over_a_shared_head_which_grows_in_place(_):
+    shared = Arena(1024)
+    head = shared.reserve_head(100, "model")
+    stages = LifetimeArena(16, arena=shared)
+    frame = stages.allocate(16, 64, 0, 1)
+    assert stages.commit()
+    stages.resolve(frame)[:5] = b"frame"
+    assert (bytes(head[:5]), shared.head_bytes) == (b"frame", 100)
+    stages.allocate(16, 200, 1, 2)
+    assert not stages.commit()
+    assert bytes(stages.resolve(frame)[:5]) == b"frame"
+    assert shared.usage()["owners"]["stages"]["head"] == shared.head_bytes == 264
+
+
+@scenario
+def a_full_shared_arena_refuses_the_commit_and_stays_usable(_):
+    shared = Arena(1024)
+    shared.allocate_persistent(512, "model")
+    stages = LifetimeArena(64, arena=shared)
+    large = stages.allocate(64, 600, 0, 0)
+    assert raises(ArenaFullError, stages.commit)
+    assert raises(RuntimeError, stages.resolve, large)
+    stages.clear_plan()
+    small = stages.allocate(64, 400, 0, 0)
+    assert stages.commit()
+    assert addressof(stages.resolve(small)) % 64 == 0
