@@ -9,7 +9,7 @@
 #define UART_AND_TIMER_INTERRUPTS (1 << 0 | 1 << 6)
 
 // What exceptions.s adds to the one instruction that a multiply should count as.
-#define MULTIPLY_OVERHEAD (100)
+#define MULTIPLY_OVERHEAD (109)
 
 extern volatile uint32_t emulated_multiplies;
 void **spill_frames(void);

@@ -46,7 +46,7 @@ emulate:
     addi a0, a0, -PS_EXCM
     xsr a0, ps
     rsync
-    or a15, a15, a15
+    and a15, a15, a15
     wsr a0, ps
     rsync
 

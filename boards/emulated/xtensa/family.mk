@@ -1,5 +1,6 @@
-# Debian's only Xtensa compiler is for the ESP8266. The plugin that XTENSA_GNU_CONFIG names (plugin.c)
-# retargets it at QEMU's de233_fpu core. Its libgcc is of the other ABI, so arithmetic.c stands in.
+# Debian's only Xtensa toolchain is for the ESP8266. The plugin that XTENSA_GNU_CONFIG names (plugin.c)
+# retargets its assembler and linker at QEMU's de233_fpu core. Its libgcc is of the other ABI, so
+# arithmetic.c stands in.
 QEMU_ARCH = xtensa
 CROSS_COMPILE = xtensa-lx106-elf-
 IMAGE_START = 0x00100000

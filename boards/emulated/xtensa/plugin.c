@@ -1,4 +1,4 @@
-// Describes QEMU's de233_fpu core to gcc and binutils. It is built for the host.
+// Describes QEMU's de233_fpu core to binutils. It is built for the host.
 // The included files come from Debian's qemu and binutils sources when the board is built.
 #include <stdint.h>
 

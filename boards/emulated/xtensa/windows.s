@@ -66,11 +66,11 @@ vectors:
 
     # Touching a register of a live frame spills that frame. This goes once round the 32 registers.
     .macro spill_callers
-    or a12, a12, a12
+    and a12, a12, a12
     rotw 3
-    or a12, a12, a12
+    and a12, a12, a12
     rotw 3
-    or a4, a4, a4
+    and a4, a4, a4
     rotw 2
     .endm
 

@@ -22,6 +22,12 @@ class Device(Protocol):
         """Run `script` in a fresh interpreter, for at most `timeout` seconds, and return what it printed."""
 
 
+def require_folder(path: Path) -> Path:
+    if not path.is_dir():
+        raise DeviceError(f"{path} is not a folder. Give the folder whose files the device should have.")
+    return path
+
+
 def script_failure(headline: str, output: str) -> DeviceError:
     """An error that ends with the last of the output, where the traceback or the fault is."""
     return DeviceError(f"{headline}\n{output[-4000:]}".rstrip())

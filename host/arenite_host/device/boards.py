@@ -58,7 +58,7 @@ _XTENSA = Family(
     "xtensa",
     *("qemu-system-xtensa", "qemu-system-misc"),
     *("xtensa-lx106-elf-gcc", "gcc-xtensa-lx106"),
-    *("picolibc.specs", "picolibc-xtensa-lx106-elf"),
+    *("libc.a", "picolibc-xtensa-lx106-elf"),
 )
 
 _M3 = Board("cortex-m3", _CORTEX_M, "-M mps2-an385", 7, 0x2100_0000)

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import arenite_boards
 import mpy_cross
 
-import arenite_boards
 from arenite_host.device.base import DeviceError
 from arenite_host.device.cache import cached, lock, run_tool
 from arenite_host.device.sources import micropython_source

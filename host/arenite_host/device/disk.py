@@ -4,7 +4,7 @@ from pathlib import Path
 
 from littlefs import LittleFS, LittleFSError
 
-from arenite_host.device.base import DeviceError
+from arenite_host.device.base import DeviceError, require_folder
 
 BLOCK_BYTES = 4096
 
@@ -14,7 +14,7 @@ def disk_image(files: Path | None, disk_bytes: int) -> bytes:
     disk = LittleFS(block_size=BLOCK_BYTES, block_count=disk_bytes // BLOCK_BYTES)
     if files:
         try:
-            _copy_tree(files, disk)
+            _copy_tree(require_folder(files), disk)
         except LittleFSError as error:
             raise DeviceError(
                 f"{files} does not fit on a disk of {disk_bytes} bytes ({error.name}). Use a larger disk."

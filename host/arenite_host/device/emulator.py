@@ -58,7 +58,7 @@ def start_emulator(
     listen: int = 0,
     trace_options: Sequence[str] = (),
 ) -> Iterator[Emulator]:
-    """The target's board, on port `listen` or any free one. With `trace_options`, it counts no instructions."""
+    """The target's board, on port `listen` or any free one. A traced one has no instruction counter."""
     chip = find_chip(target)
     memory = _settings_and_disk(chip, chip_name or chip.name, heap_bytes, disk_bytes, files)
     build = board_build(target)

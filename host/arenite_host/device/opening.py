@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from arenite_host.device import emulator, unix
-from arenite_host.device.base import Device, DeviceError
+from arenite_host.device.base import Device
 from arenite_host.device.boards import UNIX_TARGETS, board_build
 
 
@@ -16,11 +16,9 @@ def open_device(
 ) -> Iterator[Device]:
     """The unix port, or the target's emulated board.
 
-    `frozen` is a manifest or a folder of modules to build into the firmware. The disk starts with the contents
-    of the folder `files`, which is far quicker than `put`. A board's heap is 100 KB unless given.
+    `frozen` is a manifest or a folder of modules to build into the firmware. The disk starts with the
+    contents of the folder `files`, far quicker than by `put`. A board's heap is 100 KB unless given.
     """
-    if files and not files.is_dir():
-        raise DeviceError(f"{files} is not a folder. Give the folder whose files the device should have.")
     if target not in UNIX_TARGETS:
         heap_bytes = heap_bytes or emulator.DEFAULT_HEAP_BYTES
         with emulator.start_emulator(target, heap_bytes=heap_bytes, frozen=frozen, files=files) as board:

@@ -7,7 +7,13 @@ from pathlib import Path
 
 from serial.tools.list_ports import comports
 
-from arenite_host.device.base import DEFAULT_TIMEOUT_S, DeviceError, script_failure, script_timeout
+from arenite_host.device.base import (
+    DEFAULT_TIMEOUT_S,
+    DeviceError,
+    require_folder,
+    script_failure,
+    script_timeout,
+)
 
 # A serial line at 115,200 baud carries about 2 KB of a file a second.
 _SLOWEST_COPY_BYTES_PER_S = 500
@@ -30,7 +36,7 @@ class RemoteBoard:
         self.port = port or find_port()
 
     def put(self, directory: Path) -> None:
-        if entries := sorted(directory.absolute().iterdir()):
+        if entries := sorted(require_folder(directory).absolute().iterdir()):
             size = sum(path.stat().st_size for path in directory.rglob("*"))
             timeout = DEFAULT_TIMEOUT_S + size / _SLOWEST_COPY_BYTES_PER_S
             self.mpremote("fs", "cp", "-r", *entries, ":", timeout=timeout)

@@ -10,7 +10,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from arenite_host.device.base import DEFAULT_TIMEOUT_S, DeviceError, script_failure, script_timeout
+from arenite_host.device.base import (
+    DEFAULT_TIMEOUT_S,
+    DeviceError,
+    require_folder,
+    script_failure,
+    script_timeout,
+)
 from arenite_host.device.build import Build
 from arenite_host.device.cache import cached, run_tool
 
@@ -59,7 +65,7 @@ class UnixPort:
     heap_bytes: int = DEFAULT_HEAP_BYTES
 
     def put(self, directory: Path) -> None:
-        shutil.copytree(directory, self.folder, dirs_exist_ok=True)
+        shutil.copytree(require_folder(directory), self.folder, dirs_exist_ok=True)
 
     def execute(self, script: str, timeout: float = DEFAULT_TIMEOUT_S) -> str:
         try:
