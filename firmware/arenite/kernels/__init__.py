@@ -1,0 +1,1 @@
+"""Every operator's arithmetic, in the subset of MicroPython that `language` describes."""

@@ -1,0 +1,78 @@
+"""How a sum of products starts, and how it becomes an output."""
+
+from collections import namedtuple
+
+from .fixed_point import clamp, high_word, rescale
+from .language import F32, I32, Pointer, int32, unrolled
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    pass
+
+# Each output channel has a record of `words` int32s. `start(record)` is its first sum, and
+# `apply(sum, *factors)` its output. A factor given as None differs by channel: those follow the record's
+# first word, in order.
+Finish = namedtuple("Finish", ("start", "apply", "words", "factors"))
+
+
+def int_bias(record: I32) -> int:
+    return record[0]
+
+
+def float_bias(record: I32) -> float:
+    return F32(record)[0]
+
+
+def channel_factors(finish: Finish, record: I32) -> list:
+    factors = list(finish.factors)
+    word = 1
+    for i in unrolled(len(factors)):
+        if factors[i] is None:
+            factors[i] = record[word]
+            word += 1
+    return factors
+
+
+def start_tile(finish: Finish, records: I32, pixels: int, channels: int) -> list:
+    """The first sums of a tile, channel after channel."""
+    biases = [finish.start(records + c * finish.words) for c in unrolled(channels)]
+    return [bias for bias in biases for _ in unrolled(pixels)]
+
+
+def finish_tile(out: Pointer, stride: int, sums: list, finish: Finish, records: I32, channels: int) -> None:
+    pixels = len(sums) // channels
+    for c in unrolled(channels):
+        factors = channel_factors(finish, records + c * finish.words)
+        for p in unrolled(pixels):
+            out[p * stride + c] = finish.apply(sums[c * pixels + p], *factors)
+
+
+def start_sums(sums: Pointer, records: "I32 | None", count: int, finish: Finish) -> None:
+    """For layers that add their input up row by row. Without records, the sums start from zero."""
+    for c in range(count):
+        sums[c] = 0 if records is None else finish.start(records + c * finish.words)
+
+
+def finish_sums(out: Pointer, sums: Pointer, records: "I32 | None", count: int, finish: Finish) -> None:
+    for c in range(count):
+        factors = finish.factors if records is None else channel_factors(finish, records + c * finish.words)
+        out[c] = finish.apply(sums[c], *factors)
+
+
+def scale_exactly(total: int, multiplier: int, shift: int, zero_point: int, low: int, high: int) -> int:
+    """The reference's own formula, for any scale and any sum."""
+    return clamp(int32(rescale(int32(total), multiplier, shift) + zero_point), low, high)
+
+
+def scale_quickly(
+    total: int, lift: int, multiplier: int, offset: int, tie: int, drop: int, low: int, high: int
+) -> int:
+    """`scale_exactly` where the sum has `lift` bits to spare.
+
+    Both of its roundings and the zero point are in `offset`. Halves below zero round down, not up: `tie`
+    does that, and is 0 where a ReLU hides it.
+    """
+    total = int32(total)
+    return clamp(
+        (high_word(int32(total << lift), multiplier) + offset - (tie & (total >> 31))) >> drop, low, high
+    )

@@ -1,0 +1,75 @@
+"""From a model to the files that run it: the stages, in their order."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from .emit.driver import Driver, write_driver
+from .emit.modules import Modules, write_modules
+from .emit.runtime import runtime_files
+from .memory.check import check_placement
+from .memory.constants import Constants
+from .memory.plan import MemoryPlan
+from .memory.replay import check_plan
+from .model.graph import Model
+from .model.reader import read_model
+from .naming import module_name
+from .options import Options
+from .planning import plan_model
+from .targets import find_target
+from .targets.target import Target
+
+
+@dataclass(frozen=True)
+class Build:
+    name: str  # of the module
+    target: Target
+    model: Model
+    plan: MemoryPlan
+    constants: Constants
+    driver: Driver
+    modules: Modules
+
+    @property
+    def arena_bytes(self) -> int:
+        return self.plan.head_bytes + self.constants.window_bytes + self.plan.state_bytes
+
+    @property
+    def code_bytes(self) -> int:
+        """Machine code, or for `portable` the bytecode that calls the kernels."""
+        return len(self.modules.machine_code or self.modules.files[f"{self.name}_code.mpy"])
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        """All that `import arenite, <name>` needs, by path."""
+        return runtime_files(() if self.target.processor else self.driver.kernel_modules) | self.modules.files
+
+    @property
+    def flash_bytes(self) -> int:
+        return sum(map(len, self.files.values()))
+
+
+def compile_model(
+    source: Path | bytes | Model, target: str, name: str | None = None, options: Options | None = None
+) -> Build:
+    options = options or Options()
+    chip = find_target(target)
+    model = source if isinstance(source, Model) else read_model(source)
+    name = module_name(model.name, name)
+    plan, constants = plan_model(model, chip, options)
+    check_placement(plan.buffers, plan.buffer_offsets, plan.head_bytes)
+    check_plan(plan.pieces.program, constants.steps, plan.offset, plan.head_bytes)
+    driver = write_driver(plan, constants)
+    modules = write_modules(name, chip, plan, constants, driver, options.weights, _state_id(model, plan))
+    return Build(name, chip, model, plan, constants, driver, modules)
+
+
+def _state_id(model: Model, plan: MemoryPlan) -> int:
+    """The same for every target and plan of one model, so that a saved state outlives a recompile."""
+    variables = [(x.dtype.name, x.size, x.scale, x.zero_point) for x in plan.state_offsets]
+    checksum = zlib.crc32(repr(variables).encode())
+    for subgraph in model.subgraphs:
+        checksum = zlib.crc32(" ".join(operator.kind for operator in subgraph.operators).encode(), checksum)
+        for tensor in subgraph.tensors:
+            checksum = zlib.crc32(b"" if tensor.data is None else tensor.data.tobytes(), checksum)
+    return checksum

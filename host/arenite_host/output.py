@@ -1,0 +1,25 @@
+"""Writes results so that a failure leaves what was there before."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from .errors import AreniteError
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Every file is written in full, beside its place, before the first is moved in."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".arenite-") as staging:
+            for number, (name, content) in enumerate(files.items()):
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                if (folder / name).is_dir():
+                    raise IsADirectoryError(0, f"{name} is a folder")
+                Path(staging, str(number)).write_bytes(content)
+            for number, name in enumerate(files):
+                Path(staging, str(number)).replace(folder / name)
+    except OSError as error:
+        raise AreniteError(
+            f"cannot write to {folder}: {error.strerror}. Choose another place with -o."
+        ) from None

@@ -1,0 +1,88 @@
+"""DEPTHWISE_CONV_2D."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from arenite.kernels.depthwise import Filter, Slide, depthwise
+from arenite_host.model.graph import Operator
+
+from .checks import operands, require, value_of
+from .convolution import convolution
+from .lowering import Lowering, prepares
+from .steps import Region, Step, call, constant
+from .types import pointer_type
+from .weighted import Weighted, weighted
+from .window import Window, split_evenly, window_of
+
+
+@prepares("DEPTHWISE_CONV_2D")
+def depthwise_conv_2d(operator: Operator, context: Lowering) -> Iterator[Step]:
+    x, filters, out = operands(operator, 2)
+    require(
+        len(filters.shape) == 4 and filters.shape[0] == 1 and filters.size, "its filter has the wrong shape"
+    )
+    _, height, width, outputs = filters.shape
+    window = window_of(operator, x, out, (height, width), outputs)
+    multiplier, rest = divmod(outputs, x.shape[3])
+    require(multiplier and not rest, "its filter does not match its input's channels")
+    layer = weighted(operator, value_of(filters, "filter").reshape(-1, outputs).T)
+    if x.shape[3] == 1:  # every output sees the one channel, as in a plain convolution
+        yield from convolution(layer, window, x, out, context)
+        return
+
+    tiling = context.target.tiling
+    halve = layer.sums.itemsize // 4
+    pixels = min(tiling.slide_pixels // halve, window.x.outputs)
+    # The channels of a tile must start together with an input's, or all belong to one input.
+    sizes = range(max(tiling.slide_channels // (halve * pixels), 1), 0, -1)
+    channels = next(n for n in sizes if outputs % n == 0 and (n % multiplier == 0 or multiplier % n == 0))
+    across = window.x
+    weight = pointer_type(layer.weights.dtype)
+    shape = Filter(
+        window.y.kernel,
+        across.kernel,
+        across.stride,
+        across.dilation,
+        weight,
+        x.shape[3],
+        multiplier,
+        outputs,
+        layer.zero,
+    )
+    packed = _pack(layer, channels)
+    parts_for: dict[int, tuple] = {}
+    for band in window.bands(x, out, 1, layer.zero):
+        if band.pixels not in parts_for:
+            parts_for[band.pixels] = _parts(window, band.pixels, pixels, channels)
+        yield call(
+            depthwise,
+            band.out,
+            band.rows,
+            packed,
+            -across.before,
+            shape,
+            parts_for[band.pixels],
+            layer.finish,
+        )
+
+
+def _parts(window: Window, total: int, most: int, channels: int) -> tuple:
+    """Tiles at the edges get code of their own, so that the others check nothing."""
+    slides, done = [], 0
+    for repeats, pixels in split_evenly(total, most):
+        for _ in range(repeats):
+            left, right = window.x.taps(done)[0], window.x.taps(done + pixels - 1)[-1]
+            slides.append(Slide(pixels, channels, max(-left, 0), min(right + 1, window.x.size) - left))
+            done += 0 if window.is_sequence else pixels
+    return tuple((window.sweep(len(list(run)), slide.pixels), slide) for slide, run in groupby(slides))
+
+
+def _pack(layer: Weighted, channels: int) -> Region:
+    """For each tile its records, then its weights by tap and channel."""
+    tiles = len(layer.weights) // channels
+    weights = layer.weights.reshape(tiles, channels, -1).transpose(0, 2, 1)
+    weight_bytes = np.ascontiguousarray(weights).view(np.uint8).reshape(tiles, -1)
+    words = np.pad(weight_bytes, ((0, 0), (0, -weight_bytes.shape[1] % 4))).view(np.int32)
+    return constant(np.hstack([layer.records.reshape(tiles, -1), words]))

@@ -1,0 +1,158 @@
+"""Turns a graph's operators into layers of steps, and tracks which tensors share their bytes."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from math import prod
+
+from arenite_host.model.graph import Model, Operator, Subgraph, Tensor
+from arenite_host.options import Options, Weights
+from arenite_host.targets.target import Target
+
+from .steps import Fault, Layer, Step
+
+# Each step costs a table entry and some dozens of instructions.
+_FEWEST_ROW_BYTES = 128
+MOST_BANDS = 64
+
+Prepare = Callable[[Operator, "Lowering"], Iterable[Step]]
+OPERATORS: dict[str, Prepare] = {}
+
+
+class Unsupported(Exception):
+    """An operator cannot run. The message follows its name, and ends with the remedy."""
+
+
+def prepares(*kinds: str) -> Callable[[Prepare], Prepare]:
+    def register(function: Prepare) -> Prepare:
+        OPERATORS.update(dict.fromkeys(kinds, function))
+        return function
+
+    return register
+
+
+class Lowering:
+    def __init__(
+        self, model: Model, target: Target, options: Options, most_pixels: int | None = None
+    ) -> None:
+        self.model = model
+        self.target = target
+        self.options = options
+        self.most_pixels = most_pixels  # narrower tiles need less scratch and more time
+        self.layers: list[Layer] = []
+        self.problems: dict[str, None] = {}
+        self.resources: dict[tuple[str, str], Tensor] = {}
+        self.handles: dict[Tensor, tuple[str, str]] = {}
+        self.changing: set[Tensor] = set()  # written more than once, as a loop's state is
+        self._homes: dict[Tensor, tuple[Tensor, int]] = {}
+        self._row_bytes: dict[Tensor, int] = {}
+
+    @property
+    def most_weight_bytes(self) -> int | None:
+        """Of one step."""
+        return self.options.window_bytes if self.options.weights == Weights.STREAM else None
+
+    def lower(self, operators: Iterable[Operator]) -> None:
+        for operator in operators:
+            name = f"operator {operator.index} ({operator.kind})"
+            try:
+                if operator.kind not in OPERATORS:
+                    raise Unsupported(_why_missing(operator.kind))
+                self.add(operator, OPERATORS[operator.kind](operator, self), name)
+            except Unsupported as problem:
+                self.problems[f"{name} {problem}"] = None
+
+    def add(self, operator: Operator | None, steps: Iterable[Step], name: str = "") -> None:
+        """Jumps and labels get layers of their own, since nothing may move across them."""
+        layer = None
+        for step in steps:
+            if (
+                not self.layers
+                or layer is not self.layers[-1]
+                or step.is_control
+                or layer.steps[0].is_control
+            ):
+                layer = Layer(operator)
+                self.layers.append(layer)
+            if isinstance(step.outcome, Fault):
+                step.outcome = Fault(f"{name}: {step.outcome.message}")
+            layer.steps.append(step)
+            for region in step.regions:
+                if region.writes:
+                    self._row_bytes.setdefault(region.tensor, region.size)
+
+    def inline(self, subgraph: Subgraph, arguments: Iterable[Tensor]) -> list[Tensor]:
+        """Lower a fresh copy of a subgraph here, and return its results."""
+        copies = dict(zip(subgraph.inputs, arguments, strict=True))
+
+        def own(tensor: Tensor) -> Tensor:
+            if tensor.variable or tensor.data is not None:
+                return copies.get(tensor, tensor)
+            return copies.setdefault(tensor, replace(tensor))
+
+        self.lower(
+            replace(op, inputs=tuple(x and own(x) for x in op.inputs), outputs=tuple(map(own, op.outputs)))
+            for op in subgraph.operators
+        )
+        return [own(tensor) for tensor in subgraph.outputs]
+
+    def home(self, tensor: Tensor) -> tuple[Tensor, int]:
+        """The tensor that holds this one's bytes, and their offset in it."""
+        offset = 0
+        while tensor in self._homes:
+            tensor, further = self._homes[tensor]
+            offset += further
+        return tensor, offset
+
+    def view(self, tensor: Tensor, source: Tensor, offset: int = 0) -> bool:
+        """Let a new tensor be bytes that `source` already has, if those cannot change under it."""
+        home, _ = self.home(source)
+        if offset % 4 or home.variable or tensor.variable or tensor.data is not None:
+            return False
+        self._homes[tensor] = source, offset
+        if source in self._row_bytes and offset % max(self._row_bytes[source], 1) == 0:
+            self._row_bytes[tensor] = self._row_bytes[source]
+        return True
+
+    def embed(self, part: Tensor, whole: Tensor, offset: int) -> bool:
+        """Have `part` computed in its place inside a new tensor, if it has no other place to be."""
+        home, _ = self.home(part)
+        taken = (
+            home.variable or home.data is not None or home in self.changing or home in self.model.main.inputs
+        )
+        if offset % 4 or taken or whole.variable or home is whole or home.nbytes != part.nbytes:
+            return False
+        self._homes[home] = whole, offset
+        return True
+
+    def is_made_in_rows(self, tensor: Tensor) -> bool:
+        return self._row_bytes.get(tensor, tensor.nbytes) < tensor.nbytes
+
+    def row_size(self, tensor: Tensor) -> int:
+        """The elements that become ready at a time: as the tensor's producer writes them, or by its shape."""
+        if tensor in self._row_bytes:
+            return max(min(self._row_bytes[tensor] // tensor.dtype.itemsize, tensor.size), 1)
+        line = line_size(tensor)
+        lines = max(
+            -(-_FEWEST_ROW_BYTES // (line * tensor.dtype.itemsize)), tensor.size // line // MOST_BANDS
+        )
+        return max(min(line * lines, tensor.size), 1)
+
+    def bands(self, tensor: Tensor, unit: int = 1) -> Iterator[tuple[int, int]]:
+        """(start, count) of elements, in whole `unit`s, that keep pace with the tensor's producer."""
+        size = -(-self.row_size(tensor) // unit) * unit
+        for start in range(0, tensor.size, size):
+            yield start, min(size, tensor.size - start)
+
+
+def line_size(tensor: Tensor) -> int:
+    """The elements under one index of the outermost axis that has several."""
+    outer = next((axis for axis, length in enumerate(tensor.shape) if length > 1), 0)
+    return max(prod(tensor.shape[outer + 1 :]), 1)
+
+
+def _why_missing(kind: str) -> str:
+    if kind.startswith("Flex"):
+        return "needs full TensorFlow. Convert with supported_ops = [TFLITE_BUILTINS], and RNNs with unroll=True."
+    if kind == "ethos-u":
+        return "is for Arm's Ethos-U accelerator. Use the model as it was before Vela compiled it."
+    return "is not supported. Express it with operators that docs/operators.md lists."

@@ -1,0 +1,1 @@
+"""The order of steps: which layers run together, row by row."""

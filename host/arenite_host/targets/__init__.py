@@ -1,0 +1,23 @@
+"""The targets. Each is imported when it is asked for, since LLVM is slow to load."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from arenite_host.errors import AreniteError
+
+if TYPE_CHECKING:
+    from .target import Target
+
+_MODULES = {
+    "unix": "unix",
+    "portable": "portable",
+    "cortex-m4": "cortex_m",
+}
+TARGET_NAMES = tuple(_MODULES)
+
+
+def find_target(name: str) -> "Target":
+    if name not in _MODULES:
+        raise AreniteError(f"there is no target {name!r}. Choose one of {', '.join(TARGET_NAMES)}.")
+    module = import_module(f"{__name__}.{_MODULES[name]}")
+    return next(target for target in module.TARGETS if target.name == name)
