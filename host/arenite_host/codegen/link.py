@@ -2,6 +2,7 @@
 
 import io
 import struct
+from typing import Any
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_RELOC_TYPE_x64
@@ -12,7 +13,7 @@ ENTRY = "entry"
 
 
 def link(object_file: bytes) -> bytes:
-    elf = ELFFile(io.BytesIO(object_file))
+    elf: Any = ELFFile(io.BytesIO(object_file))
     symbols = elf.get_section_by_name(".symtab")
     if symbols.get_symbol_by_name(ENTRY)[0]["st_value"] > 1:  # Thumb sets the lowest bit
         raise KernelError("the code does not start with its entry")

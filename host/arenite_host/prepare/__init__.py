@@ -1,4 +1,8 @@
 """Prepared operators: each becomes calls of kernels, with everything worked out that can be ahead."""
 
+import pkgutil
+from importlib import import_module
+
 # Importing a module registers its operators.
-from . import arithmetic, control, convolution, depthwise, pooling, reshape, softmax  # noqa: F401
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

@@ -56,7 +56,7 @@ def _channel_scales(operator: Operator, x: Tensor, filters: Tensor, out: Tensor,
     product = np.float32 if operator.kind == "FULLY_CONNECTED" and len(scales) == 1 else np.float64
     with np.errstate(over="ignore"):
         return np.broadcast_to(
-            (product(x.scale) * scales.astype(product)).astype(float) / out.scale, channels
+            np.multiply(x.scale, scales, dtype=product).astype(float) / out.scale, channels
         )
 
 
