@@ -12,11 +12,11 @@ from .checks import operands, require, value_of
 from .lowering import Lowering, prepares
 from .product import accumulated_product, pack, tile_style, vector_product
 from .steps import Step, Varying, call, reads, scratch, writes
-from .weighted import Weighted, weighted
+from .weighted import WEIGHTED_TYPES, Weighted, weighted
 from .window import Axis, Window, split_evenly, window_of
 
 
-@prepares("CONV_2D")
+@prepares("CONV_2D", types=WEIGHTED_TYPES)
 def conv_2d(operator: Operator, context: Lowering) -> Iterator[Step]:
     x, filters, out = operands(operator, 2)
     require(len(filters.shape) == 4 and filters.size, "its filter is not four-dimensional")
@@ -28,7 +28,7 @@ def conv_2d(operator: Operator, context: Lowering) -> Iterator[Step]:
     return convolution(layer, window, x, out, context, groups)
 
 
-@prepares("FULLY_CONNECTED")
+@prepares("FULLY_CONNECTED", types=WEIGHTED_TYPES)
 def fully_connected(operator: Operator, context: Lowering) -> Iterator[Step]:
     x, filters, out = operands(operator, 2)
     require(len(filters.shape) == 2 and filters.size, "its weights are not a matrix")

@@ -13,11 +13,11 @@ from .convolution import convolution
 from .lowering import Lowering, prepares
 from .steps import Region, Step, call, constant
 from .types import pointer_type
-from .weighted import Weighted, weighted
+from .weighted import WEIGHTED_TYPES, Weighted, weighted
 from .window import Window, split_evenly, window_of
 
 
-@prepares("DEPTHWISE_CONV_2D")
+@prepares("DEPTHWISE_CONV_2D", types=WEIGHTED_TYPES)
 def depthwise_conv_2d(operator: Operator, context: Lowering) -> Iterator[Step]:
     x, filters, out = operands(operator, 2)
     require(

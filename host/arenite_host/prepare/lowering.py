@@ -16,14 +16,18 @@ MOST_BANDS = 64
 
 Prepare = Callable[[Operator, "Lowering"], Iterable[Step]]
 OPERATORS: dict[str, Prepare] = {}
+OPERATOR_TYPES: dict[str, str] = {}
 
 
 class Unsupported(Exception):
     """An operator cannot run. The message follows its name, and ends with the remedy."""
 
 
-def prepares(*kinds: str) -> Callable[[Prepare], Prepare]:
+def prepares(*kinds: str, types: str = "any") -> Callable[[Prepare], Prepare]:
+    """`types` are those of the first input, for the table of operators."""
+
     def register(function: Prepare) -> Prepare:
+        OPERATOR_TYPES.update(dict.fromkeys(kinds, types))
         OPERATORS.update(dict.fromkeys(kinds, function))
         return function
 

@@ -17,7 +17,7 @@ from .window import window_of
 _MOST_TOTALS = 4  # held in registers
 
 
-@prepares("AVERAGE_POOL_2D", "MAX_POOL_2D")
+@prepares("AVERAGE_POOL_2D", "MAX_POOL_2D", types="int8 int16 float32")
 def pool_2d(operator: Operator, context: Lowering) -> Iterator[Step]:
     x, out = operands(operator, 1)
     if signature(x, out) not in ("int8 int8", "int16 int16", "float32 float32"):

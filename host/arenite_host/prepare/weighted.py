@@ -13,6 +13,8 @@ from arenite_host.model.graph import Operator, Tensor
 from .checks import operands, optional, require, require_quantized, signature, unsupported_types, value_of
 from .scales import activation_range, quantize_multiplier
 
+WEIGHTED_TYPES = "int8 float32"
+
 _INT32 = range(-(2**31), 2**31)
 
 # The first that fits. Layers that agree on it can share their code.
