@@ -16,6 +16,7 @@ from .model.reader import read_model
 from .naming import module_name
 from .options import Options
 from .planning import plan_model
+from .simplify import simplify
 from .targets import find_target
 from .targets.target import Target
 
@@ -56,7 +57,7 @@ def compile_model(
     chip = find_target(target)
     model = source if isinstance(source, Model) else read_model(source)
     name = module_name(model.name, name)
-    plan, constants = plan_model(model, chip, options)
+    plan, constants = plan_model(simplify(model, options), chip, options)
     check_placement(plan.buffers, plan.buffer_offsets, plan.head_bytes)
     check_plan(plan.pieces.program, constants.steps, plan.offset, plan.head_bytes)
     driver = write_driver(plan, constants)

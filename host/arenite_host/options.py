@@ -15,5 +15,7 @@ class Options:
     ram: int | None = None  # an arena budget in bytes; without one, the smallest plan that costs little speed
     rows: bool = True  # False plans whole tensors, as TFLM does
     feed_rows: bool = False  # the first input arrives row by row and is never whole in RAM
+    int8_edges: bool = False  # take and give the integers inside a model's float edges
+    shapes: tuple[tuple[str, tuple[int, ...]], ...] = ()  # of inputs whose dims the file leaves open, by name
     weights: Weights = Weights.MODULE
     window_bytes: int = 4096  # for streamed weights; it grows to the largest piece that cannot be split

@@ -1,5 +1,8 @@
 """Chooses among plans: the smallest that costs little speed, or the fastest within a budget."""
 
+from dataclasses import replace
+from operator import itemgetter
+
 from .errors import ModelError
 from .memory.constants import Constants, lay_out_constants
 from .memory.plan import MemoryPlan, plan_memory, state_layout
@@ -8,6 +11,7 @@ from .options import Options, Weights
 from .prepare.program import prepare_program
 from .schedule.pieces import Pieces
 from .schedule.runs import Runs
+from .simplify.order import leaner_order
 from .targets.target import Target
 
 MOST_ARENA_BYTES = 1 << 28
@@ -19,11 +23,15 @@ _PIXEL_LIMITS = (None, 2, 1)
 def plan_model(model: Model, target: Target, options: Options) -> tuple[MemoryPlan, Constants]:
     window = options.window_bytes if options.weights == Weights.STREAM else None
     budget = options.ram or MOST_ARENA_BYTES
+    # What is best for whole tensors may be worse for rows, so the file's own order competes.
+    leaner = leaner_order(model.main)
+    orders = [model, replace(model, subgraphs=[leaner, *model.subgraphs[1:]])] if leaner else [model]
     refused = []
     for most_pixels in _PIXEL_LIMITS if options.ram else _PIXEL_LIMITS[:1]:
-        program = prepare_program(model, target, options, most_pixels)
-        runs = Runs(Pieces(program, whole_tensors=not options.rows), window)
-        least = runs.least_peak()
+        programs = (prepare_program(ordered, target, options, most_pixels) for ordered in orders)
+        searches = (Runs(Pieces(program, whole_tensors=not options.rows), window) for program in programs)
+        least, runs = min(((runs.least_peak(), runs) for runs in searches), key=itemgetter(0))
+        program = runs.pieces.program
         # Placement lands a little above the live bytes, so a budget is aimed at from a little below.
         room = (budget - state_layout(program.variables)[1] - (window or 0)) * 19 // 20
         for limit in [room, least] if options.ram and room > least else [least]:
