@@ -1,0 +1,37 @@
+"""The `arenite` command. Commands import what is slow to load only when they run, so that --help is quick."""
+
+import typer
+
+from arenite_host.errors import AreniteError
+
+from . import building, emulating
+from .terminal import complain
+
+EXIT_BAD_INPUT = 2
+
+COMMANDS = {
+    "compile": building.compile_command,
+    "plan": building.plan_command,
+    "emulate": emulating.emulate_command,
+}
+
+app = typer.Typer(
+    help="Run .tflite models on MicroPython boards.\n\n\b\nExample:\n  arenite run shapes.tflite drawing.png",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name, _command in COMMANDS.items():
+    # The parser refills a help text's paragraphs, except those that start with \b.
+    _help = (_command.__doc__ or "").replace("Example:", "\b\n    Example:")
+    app.command(_name, help=_help)(_command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="arenite")
+    except AreniteError as error:
+        complain(str(error))
+        raise SystemExit(EXIT_BAD_INPUT) from None
