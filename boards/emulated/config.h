@@ -18,9 +18,11 @@
 #define MICROPY_NLR_SETJMP (1)
 #endif
 
-// Like a stock ESP32: no inline assembler, and imported native code is moved out of the heap.
+// Like a stock ESP32: no inline assembler or extensions, and imported native code is moved out of the heap.
 #if defined(__xtensa__) || defined(__riscv)
 #undef MICROPY_EMIT_INLINE_RV32
+#undef MICROPY_EMIT_RV32_ZBA
+#undef MICROPY_EMIT_RV32_ZCMP
 void *commit_code(void *code, unsigned length, void *relocations);
 #define MP_PLAT_COMMIT_EXEC(code, length, relocations) commit_code(code, length, relocations)
 #endif

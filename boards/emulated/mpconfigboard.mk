@@ -16,6 +16,7 @@ MICROPY_HEAP_SIZE = 0 # main.c takes the real size from the start-up settings.
 MICROPY_VFS_LFS2 = 1
 CFLAGS += -I$(BOARD_DIR) -DMP_CONFIGFILE='<config.h>' -DMICROPY_HW_MCU_NAME='"$(BOARD)"'
 
+LD = $(CC) # Newer versions of the port link with $(LD).
 LDSCRIPT = $(BOARD_DIR)/link.ld
 override LDFLAGS = -nostdlib -T $(LDSCRIPT) $(CPU_FLAGS) -Wl,--gc-sections,--no-warn-rwx-segments \
 	-Wl,--defsym=image_start=$(IMAGE_START),--defsym=settings=$(SETTINGS_ADDRESS)

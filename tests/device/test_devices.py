@@ -94,3 +94,12 @@ def test_an_image_holds_its_own_manifest_and_no_earlier_one(tmp_path):
             run_on("cortex-m4", "import answer, asyncio; print(answer.value)", frozen=manifest)
             == f"{value}\n"
         )
+
+
+def test_frozen_constants_hash_as_micropython_hashes_them(tmp_path):
+    (tmp_path / "weights.py").write_text(f"data = {np.random.default_rng(0).bytes(20_000)}\nsome_name = 1")
+    script = """
+import weights
+print(hash(weights.data) == hash(bytes(bytearray(weights.data))), getattr(weights, "some" + "_name"))
+"""
+    assert run_on("cortex-m4", script, frozen=tmp_path) == "True 1\n"

@@ -18,7 +18,7 @@ code = bytearray(%r)
 @micropython.viper
 def run(argument):
     pass
-address = id(run) % 2**31 if id(run) < 0 else id(run)  # id() wraps between 2**30 and 2**31.
+address = id(run) + 2**31 if id(run) < 0 else id(run)  # id() wraps between 2**30 and 2**31.
 machine.mem32[address + 12] = uctypes.addressof(code)
 
 def count(argument):

@@ -112,7 +112,7 @@ def board_build(target: str) -> Build:
     if missing := missing_packages(target):
         raise DeviceError(f"The {target} emulator needs more packages: apt-get install {' '.join(missing)}")
     board = find_chip(target).board
-    files = [*EMULATED.iterdir(), *(EMULATED / board.family.folder).iterdir()]
+    files = [*EMULATED.iterdir(), *(EMULATED / board.family.folder).rglob("*")]
     return Build(
         name=board.name,
         port="qemu",

@@ -71,11 +71,11 @@ class Build:
             f"-j{os.cpu_count()}",
             *(f"{name}={value}" for name, value in variables.items()),
             cwd=micropython_source() / "ports" / self.port,
-            # A fixed date, or each new day would recompile whatever shows the version.
             env={
                 **self.environment,
                 "MICROPY_MPYCROSS": mpy_cross.mpy_cross,
-                "SOURCE_DATE_EPOCH": "0",
+                "PYTHONPATH": str(EMULATED.parent / "tools"),
+                "SOURCE_DATE_EPOCH": "0",  # Or each new day would recompile whatever shows the version.
                 "MAKEFLAGS": "",
             },
         )

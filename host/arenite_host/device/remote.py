@@ -3,6 +3,8 @@
 import subprocess
 import sys
 import tempfile
+from base64 import b64encode
+from collections.abc import Iterator
 from pathlib import Path
 
 from serial.tools.list_ports import comports
@@ -15,8 +17,8 @@ from arenite_host.device.base import (
     script_timeout,
 )
 
-# A serial line at 115,200 baud carries about 2 KB of a file a second.
-_SLOWEST_COPY_BYTES_PER_S = 500
+_PIECE_BYTES = 3072  # Small enough to compile in the heap of any board.
+_SLOWEST_PIECE_S = 3
 
 
 def find_port() -> str:
@@ -36,16 +38,21 @@ class RemoteBoard:
         self.port = port or find_port()
 
     def put(self, directory: Path) -> None:
-        if entries := sorted(require_folder(directory).absolute().iterdir()):
-            size = sum(path.stat().st_size for path in directory.rglob("*"))
-            timeout = DEFAULT_TIMEOUT_S + size / _SLOWEST_COPY_BYTES_PER_S
-            self.mpremote("fs", "cp", "-r", *entries, ":", timeout=timeout)
+        scripts = list(_copying_scripts(require_folder(directory)))
+        self._run(scripts, DEFAULT_TIMEOUT_S + len(scripts) * _SLOWEST_PIECE_S)
 
     def execute(self, script: str, timeout: float = DEFAULT_TIMEOUT_S) -> str:
+        return self._run([script], timeout)
+
+    def _run(self, scripts: list[str], timeout: float) -> str:
+        """Run the scripts in turn, in one interpreter."""
         with tempfile.TemporaryDirectory() as scratch:
-            path = Path(scratch, "script.py")
-            path.write_text(script, encoding="utf-8")
-            return self.mpremote("run", path, timeout=timeout)
+            commands: list[str | Path] = []
+            for number, script in enumerate(scripts):
+                path = Path(scratch, f"{number}.py")
+                path.write_text(script, encoding="utf-8")
+                commands += ["run", path]
+            return self.mpremote(*commands, timeout=timeout)
 
     def mpremote(self, *arguments: str | Path, timeout: float = DEFAULT_TIMEOUT_S) -> str:
         """Run mpremote's commands on this board, after a soft reset, and return their output."""
@@ -80,3 +87,18 @@ class RemoteBoard:
             return script_failure(f"The board on {self.port} crashed or was disconnected.", output)
         last_complaint = complaint.strip().rpartition("\n")[2]
         return script_failure(f"The board on {self.port} reported an error.", output + last_complaint)
+
+
+def _copying_scripts(directory: Path) -> Iterator[str]:
+    """`mpremote cp` sends 256 bytes a round trip, and three characters a byte. These are quicker."""
+    yield "import os; from binascii import a2b_base64"
+    for path in sorted(directory.rglob("*")):
+        name = path.relative_to(directory).as_posix()
+        if path.is_dir():
+            yield f"try: os.stat({name!r})\nexcept OSError: os.mkdir({name!r})"
+            continue
+        yield f"file = open({name!r}, 'wb')"
+        with path.open("rb") as file:
+            while piece := file.read(_PIECE_BYTES):
+                yield f"file.write(a2b_base64({b64encode(piece)!r}))"
+        yield "file.close()"
