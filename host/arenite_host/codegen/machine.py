@@ -8,6 +8,7 @@ from llvmlite import binding, ir
 
 from arenite.kernels.language import U8
 
+from .library import define_routines, routines_named
 from .link import ENTRY, link
 from .translate import Unit
 from .values import INT32, POINTER, Address, Number, convert
@@ -68,7 +69,30 @@ def compile_function(
     arguments = [buffer(i) if i < buffers else small_int(i) for i in range(buffers + ints)]
     result = convert(builder, unit.call(builder, function, arguments, None), INT32)
     builder.ret(builder.or_(builder.shl(builder.sext(result.ir, word), word(1)), word(1)))
-    return processor.assemble(optimise(unit.module, processor))
+    return processor.assemble(with_routines(optimise(unit.module, processor), processor))
+
+
+def with_routines(module: binding.ModuleRef, processor: Processor) -> binding.ModuleRef:
+    """The module, and after it the library routines that its code will call."""
+    if names := _routines_called(module, processor):
+        library, names = _library(names, processor)
+        module.link_in(library, preserve=True)
+        for name in names:
+            module.get_function(name).linkage = "internal"  # so that calls need no relocation
+    return module
+
+
+def _routines_called(module: binding.ModuleRef, processor: Processor) -> frozenset[str]:
+    """Only choosing instructions shows them, and that changes the module."""
+    return routines_named(target_machine(processor).emit_assembly(module.clone()))
+
+
+@cache
+def _library(names: frozenset[str], processor: Processor) -> tuple[binding.ModuleRef, frozenset[str]]:
+    """The routines, with those that they call in turn."""
+    library = optimise(define_routines(names), processor)
+    needed = _routines_called(library, processor)
+    return (library, names) if needed <= names else _library(names | needed, processor)
 
 
 def optimise(module: ir.Module, processor: Processor) -> binding.ModuleRef:

@@ -11,7 +11,11 @@ if TYPE_CHECKING:
 _MODULES = {
     "unix": "unix",
     "portable": "portable",
+    "cortex-m0": "cortex_m",
+    "cortex-m3": "cortex_m",
     "cortex-m4": "cortex_m",
+    "cortex-m7": "cortex_m",
+    "esp32c3": "riscv",
 }
 TARGET_NAMES = tuple(_MODULES)
 
