@@ -67,6 +67,17 @@ def nest(depth):  # Collections and exceptions under many frames try the registe
         return 0
 print(nest(20), micropython.stack_use() > 0)
 
+@micropython.native
+def catch():
+    try:
+        try:
+            raise KeyError
+        finally:
+            print("finally")
+    except KeyError:
+        return "caught"
+print(catch())
+
 micropython.heap_lock()
 try:
     bytearray(10)
@@ -89,6 +100,8 @@ def test_the_library_works(target):
         "-1.3598 -0.3000 -7 True",
         f"False False True -4 {3**40 % 1000003}",
         f"{sum(range(10, 21))} True",
+        "finally",
+        "caught",
         "locked",
         "True 10",
         "True 30",

@@ -90,3 +90,8 @@ uint64_t __udivdi3(uint64_t dividend, uint64_t divisor) {
     }
     return dividend;
 }
+
+int64_t __divdi3(int64_t dividend, int64_t divisor) {
+    uint64_t quotient = __udivdi3(dividend < 0 ? -dividend : dividend, divisor < 0 ? -divisor : divisor);
+    return (dividend < 0) == (divisor < 0) ? quotient : -quotient;
+}

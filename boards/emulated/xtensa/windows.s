@@ -97,8 +97,9 @@ vectors:
 
 # A jmp_buf holds what the return from setjmp reloads, since later calls overwrite it on the stack.
     .equ CALLER_REGISTERS, 0
-    .equ GRANDCALLER_REGISTERS, 16
-    .equ CALLER_EXTRAS, 32
+    .equ CALL8_EXTRAS, 16  # MicroPython's native emitter reads and writes a saved register here.
+    .equ CALL12_EXTRAS, 32
+    .equ GRANDCALLER_REGISTERS, 48
     .equ RETURN_ADDRESS, 64
 
     .macro copy_four to, to_offset, from, from_offset
@@ -117,8 +118,8 @@ vectors:
     copy_four a2, GRANDCALLER_REGISTERS, a5, 0
     l32i a6, a5, 4
     addi a6, a6, -48
-    copy_four a2, CALLER_EXTRAS, a6, 0
-    copy_four a2, (CALLER_EXTRAS + 16), a6, 16
+    copy_four a2, CALL12_EXTRAS, a6, 0
+    copy_four a2, CALL8_EXTRAS, a6, 16
     movi a2, 0
     retw
 
@@ -133,9 +134,9 @@ vectors:
     addi a6, a6, -48
     extui a7, a0, 30, 2  # The size of the call, in fours. Below its extras lie the caller's locals.
     blti a7, 2, 1f
-    copy_four a6, 16, a2, (CALLER_EXTRAS + 16)
+    copy_four a6, 16, a2, CALL8_EXTRAS
     blti a7, 3, 1f
-    copy_four a6, 0, a2, CALLER_EXTRAS
+    copy_four a6, 0, a2, CALL12_EXTRAS
 1:  addi a1, a2, CALLER_REGISTERS + 16  # The underflow on return then reads the jmp_buf.
     movi a2, 1
     movnez a2, a3, a3
