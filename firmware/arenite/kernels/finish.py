@@ -3,11 +3,11 @@
 from collections import namedtuple
 
 from .fixed_point import clamp, high_word, rescale
-from .language import F32, I32, Pointer, int32, unrolled
+from .language import F32, I32, Pointer, int32, opaque, unrolled, bits_to_float, float32, int64, uint32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    pass
+    from .language import Number
 
 # Each output channel has a record of `words` int32s. `start(record)` is its first sum, and
 # `apply(sum, *factors)` its output. A factor given as None differs by channel: those follow the record's
@@ -17,6 +17,10 @@ Finish = namedtuple("Finish", ("start", "apply", "words", "factors"))
 
 def int_bias(record: I32) -> int:
     return record[0]
+
+
+def wide_bias(record: I32) -> int:
+    return int64(record[0])
 
 
 def float_bias(record: I32) -> float:
@@ -74,5 +78,35 @@ def scale_quickly(
     """
     total = int32(total)
     return clamp(
-        (high_word(int32(total << lift), multiplier) + offset - (tie & (total >> 31))) >> drop, low, high
+        (high_word(int32(total << lift), multiplier) + offset + tie * opaque(total >> 31)) >> drop, low, high
     )
+
+
+def scale_widely(
+    total: int,
+    multiplier: int,
+    offset_low: int,
+    offset_high: int,
+    drop: int,
+    zero_point: int,
+    low: int,
+    high: int,
+) -> int:
+    """The reference's formula for int16 layers: a 15-bit multiplier, and one rounding.
+
+    The 64-bit offset holds that rounding and the scaled bias, so that the sum itself can stay narrow.
+    """
+    offset = (int64(offset_high) << 32) + uint32(offset_low)
+    return clamp(int32((int64(int64(total) * multiplier + offset) >> drop) + zero_point), low, high)
+
+
+def limit_float(total: float, low: float, high: float) -> float:
+    """Limits at the ends of the floats' range cost nothing."""
+    if low > -1e38:
+        total = max(total, low)
+    return min(total, high) if high < 1e38 else total
+
+
+def scale_to_float(total: "Number", scale_bits: int, bias_bits: int, low: float, high: float) -> float:
+    """For int8 weights among float activations."""
+    return limit_float(float32(total) * bits_to_float(scale_bits) + bits_to_float(bias_bits), low, high)

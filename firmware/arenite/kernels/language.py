@@ -158,3 +158,13 @@ def square_root(x: float) -> float:
 def pinned(x: "Number") -> "Number":
     """`x`, computed by now. Left alone, the optimiser starts loads so early that registers run out."""
     return x
+
+
+def opaque(x: int) -> int:
+    """`x`, an int32 of which the optimiser knows nothing, for where knowing leads it to worse code."""
+    return x
+
+
+def unaligned(pointer: Pointer) -> Pointer:
+    """The same place, which need not be a multiple of its elements' size. Slow where the processor minds that."""
+    return pointer

@@ -7,7 +7,8 @@ from .language import I32, U8, Const, Pointer, pinned, shared, unrolled
 
 # `pixels` vectors of `depth` elements, `pitch` apart, times `channels` columns of weights of the pointer
 # type `weight`. Columns are padded to a multiple of `lanes`, and the loop covers `unroll` elements a turn.
-Tile = namedtuple("Tile", ("pixels", "channels", "depth", "pitch", "weight", "lanes", "unroll"))
+# `variant` tells a target's own primitives how it has packed the weights.
+Tile = namedtuple("Tile", ("pixels", "channels", "depth", "pitch", "weight", "lanes", "unroll", "variant"))
 
 
 def multiply_run(sums: list, x: Pointer, weights: Pointer, tile: Tile, count: int) -> list:
@@ -26,8 +27,8 @@ def multiply_tile(sums: list, x: Pointer, weights: Pointer, tile: Tile) -> list:
     """Add the whole depth to each sum. A primitive, for targets that keep sums outside the registers."""
     for _ in range(tile.depth // tile.unroll):
         sums = multiply_run(sums, x, weights, tile, tile.unroll)
-        x += tile.unroll
-        weights += tile.unroll * tile.channels
+        x = pinned(x + tile.unroll)
+        weights = pinned(weights + tile.unroll * tile.channels)
     return multiply_run(sums, x, weights, tile, tile.depth % tile.unroll)
 
 

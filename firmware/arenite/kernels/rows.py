@@ -17,9 +17,10 @@ def is_inside(rows: Rows, i: int) -> bool:
     return rows.offsets[i] != (0xFFFF if rows.offsets.size == 2 else -1)
 
 
-def row(rows: Rows, i: int) -> Pointer:
-    inside = type(rows.base)(U8(rows.base) + rows.offsets[i])
-    return inside if rows.border is None or is_inside(rows, i) else rows.border
+def row(rows: Rows, i: int, at: int = 0) -> Pointer:
+    """Element `at` of row i."""
+    inside = type(rows.base)(U8(rows.base + at) + rows.offsets[i])
+    return inside if rows.border is None or is_inside(rows, i) else rows.border + at
 
 
 def skip(rows: Rows, count: int) -> Rows:

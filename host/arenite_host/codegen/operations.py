@@ -211,6 +211,14 @@ def _pinned(builder: ir.IRBuilder, value: Value) -> Value:
     return value
 
 
+def _opaque(builder: ir.IRBuilder, value: Value) -> Number:
+    signature = ir.FunctionType(INT32.type, [INT32.type])
+    hidden = builder.asm(signature, "", "=r,0", [convert(builder, value, INT32).ir], side_effect=False)
+    # It can be shared, moved and dropped. llvmlite's own `add` does not know these attributes.
+    set.update(hidden.attributes, ("nounwind", "willreturn", "memory(none)"))
+    return Number(hidden, INT32)
+
+
 def _view(element: type[language.Pointer]) -> Callable[..., Value]:
     def emit(builder: ir.IRBuilder, address: Value) -> Address:
         if not isinstance(address, Address):
@@ -239,7 +247,9 @@ WORDS: dict[Value, Callable[..., Value]] = {
     language.float32: _conversion(FLOAT, language.float32),
     language.float_to_bits: _reinterpretation(FLOAT, INT32),
     language.bits_to_float: _reinterpretation(INT32, FLOAT),
+    language.opaque: _opaque,
     language.pinned: _pinned,
+    language.unaligned: lambda builder, address: replace(address, aligned=False),
     language.quotient: _quotient,
     language.leading_zeros: _leading_zeros,
     language.square_root: lambda builder, x: call_llvm(

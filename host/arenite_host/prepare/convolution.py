@@ -13,7 +13,7 @@ from .lowering import Lowering, prepares
 from .product import accumulated_product, pack, tile_style, vector_product
 from .steps import Step, Varying, call, reads, scratch, writes
 from .weighted import WEIGHTED_TYPES, Weighted, weighted
-from .window import Axis, Window, split_evenly, window_of
+from .window import MOST_LINES, Axis, Window, split_evenly, window_of
 
 
 @prepares("CONV_2D", types=WEIGHTED_TYPES)
@@ -72,6 +72,8 @@ def convolution(
     image = Image(across.size, channels * groups, channels, layer.zero, across.padded)
     style = tile_style(layer, x.dtype, window.side_by_side, context)
     most = min(style.pixels, context.most_pixels or style.pixels)
+    if window.is_sequence:
+        most = min(most, MOST_LINES)
     in_place = depth == channels and not (
         style.needs_patch or across.padded or (window.is_sequence and most > 1)
     )

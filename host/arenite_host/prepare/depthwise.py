@@ -14,7 +14,9 @@ from .lowering import Lowering, prepares
 from .steps import Region, Step, call, constant
 from .types import pointer_type
 from .weighted import WEIGHTED_TYPES, Weighted, weighted
-from .window import Window, split_evenly, window_of
+from .window import MOST_LINES, Window, split_evenly, window_of
+
+_LONGEST_UPRIGHT = 32  # taps, since those of an upright filter are all written out
 
 
 @prepares("DEPTHWISE_CONV_2D", types=WEIGHTED_TYPES)
@@ -33,42 +35,32 @@ def depthwise_conv_2d(operator: Operator, context: Lowering) -> Iterator[Step]:
         return
 
     tiling = context.target.tiling
-    halve = layer.sums.itemsize // 4
-    pixels = min(tiling.slide_pixels // halve, window.x.outputs)
+    registers = layer.sums.itemsize // 4  # that a sum takes
+    y, across = window.y, window.x
+    upright = window.is_sequence and y.overlaps and y.outputs > 1 and y.kernel <= _LONGEST_UPRIGHT
+    pixels = (
+        min(MOST_LINES, context.most_pixels or MOST_LINES) if upright else tiling.slide_pixels // registers
+    )
+    pixels = min(pixels, window.side_by_side if upright else across.outputs)
     # The channels of a tile must start together with an input's, or all belong to one input.
-    sizes = range(max(tiling.slide_channels // (halve * pixels), 1), 0, -1)
+    sums = (tiling.slide_channels if pixels == 1 else tiling.slide_pixels) // registers
+    sizes = range(max(sums // pixels, 1), 0, -1)
     channels = next(n for n in sizes if outputs % n == 0 and (n % multiplier == 0 or multiplier % n == 0))
-    across = window.x
-    weight = pointer_type(layer.weights.dtype)
+    along = y if upright else across
+    taps = 1 if upright else y.kernel, along.kernel, along.stride, along.dilation
     shape = Filter(
-        window.y.kernel,
-        across.kernel,
-        across.stride,
-        across.dilation,
-        weight,
-        x.shape[3],
-        multiplier,
-        outputs,
-        layer.zero,
+        *taps, pointer_type(layer.weights.dtype), x.shape[3], multiplier, outputs, layer.zero, upright
     )
     packed = _pack(layer, channels)
-    parts_for: dict[int, tuple] = {}
-    for band in window.bands(x, out, 1, layer.zero):
-        if band.pixels not in parts_for:
-            parts_for[band.pixels] = _parts(window, band.pixels, pixels, channels)
+    bands = list(window.bands(x, out, pixels, layer.zero, merge_lines=upright))
+    parts = {n: _parts(window, n, pixels, channels, upright) for n in {band.pixels for band in bands}}
+    for band in bands:
         yield call(
-            depthwise,
-            band.out,
-            band.rows,
-            packed,
-            -across.before,
-            shape,
-            parts_for[band.pixels],
-            layer.finish,
+            depthwise, band.out, band.rows, packed, -across.before, shape, parts[band.pixels], layer.finish
         )
 
 
-def _parts(window: Window, total: int, most: int, channels: int) -> tuple:
+def _parts(window: Window, total: int, most: int, channels: int, upright: bool) -> tuple:
     """Tiles at the edges get code of their own, so that the others check nothing."""
     slides, done = [], 0
     for repeats, pixels in split_evenly(total, most):
@@ -76,7 +68,8 @@ def _parts(window: Window, total: int, most: int, channels: int) -> tuple:
             left, right = window.x.taps(done)[0], window.x.taps(done + pixels - 1)[-1]
             slides.append(Slide(pixels, channels, max(-left, 0), min(right + 1, window.x.size) - left))
             done += 0 if window.is_sequence else pixels
-    return tuple((window.sweep(len(list(run)), slide.pixels), slide) for slide, run in groupby(slides))
+    runs = groupby(slides)
+    return tuple((window.sweep(len(list(run)), slide.pixels, upright), slide) for slide, run in runs)
 
 
 def _pack(layer: Weighted, channels: int) -> Region:

@@ -40,6 +40,7 @@ def tile_style(layer: Weighted, inputs: np.dtype, pixels: int, context: Lowering
 def pack(weights: np.ndarray, records: np.ndarray, style: TileStyle, context: Lowering) -> Iterator[Packed]:
     """All channels at once, or in as many parts as a window for streamed weights demands."""
     total, depth = weights.shape
+    style = context.target.tiling.fit(style, weights)
     widths = range(style.channels, style.channels * 2 // 3, -style.lanes)
     width = next((width for width in widths if total % width == 0), style.channels)
     tile_bytes = width * (align_up(depth, style.lanes) * weights.itemsize + records[0].nbytes) + 3
@@ -66,7 +67,9 @@ def _tile(channels: int, depth: int, dtype: np.dtype, style: TileStyle) -> Tile:
     unroll = next(
         dividing, style.unroll if depth <= style.unroll else max(style.unroll // 2 // step, 1) * step
     )
-    return Tile(1, align_up(channels, style.lanes), depth, 0, pointer_type(dtype), style.lanes, unroll)
+    return Tile(
+        1, align_up(channels, style.lanes), depth, 0, pointer_type(dtype), style.lanes, unroll, style.variant
+    )
 
 
 def _pack_tile(

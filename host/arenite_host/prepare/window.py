@@ -12,6 +12,8 @@ from .checks import require, require_shape
 from .lowering import MOST_BANDS
 from .steps import Region, RowList, constant, reads, writes
 
+MOST_LINES = 3  # of a sequence in one tile. More would gain little speed, and keep more lines alive
+
 
 @dataclass(frozen=True)
 class Axis:

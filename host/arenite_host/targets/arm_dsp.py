@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from llvmlite import ir
 
-from arenite.kernels import convolution, product
-from arenite.kernels.language import I32, Pointer, int32, pinned, uint32, unrolled
+from arenite.kernels import convolution, fixed_point, product
+from arenite.kernels.language import I32, Pointer, int32, opaque, pinned, uint32, unrolled
 from arenite.kernels.product import Tile
 from arenite_host.codegen.operations import Intrinsic, call_llvm, load
 from arenite_host.codegen.values import INT32, Address, Number, Value, convert
@@ -16,6 +16,8 @@ from .tiling import TileStyle, Tiling
 
 # SXTB16 widens a word's even bytes, or its odd ones.
 _WIDENED_ORDER = [0, 2, 1, 3]
+
+_PLAIN, _FOLDED = 0, 1
 
 
 def _instruction(name: str) -> Intrinsic:
@@ -57,6 +59,20 @@ def _widen(patch: Pointer, source: Pointer, count: int) -> None:
         I32(patch)[2 * i + 1] = odd_bytes(word)
 
 
+def multiply_tile(sums: list, x: Pointer, weights: Pointer, tile: Tile) -> list:
+    """Folded weights need no widening for odd channels: see `DspTiling.pack`."""
+    if tile.variant != _FOLDED:
+        return product.multiply_tile(sums, x, weights, tile)
+    evens = [i for i in unrolled(len(sums)) if i // tile.pixels % 2 == 0]
+    totals = list(sums)
+    for i in evens:
+        totals[i + tile.pixels] = sums[i]
+    totals = list(product.multiply_tile(totals, x, weights, tile))
+    for i in evens:
+        totals[i + tile.pixels] = sums[i + tile.pixels] + ((totals[i + tile.pixels] - totals[i]) >> 8)
+    return totals
+
+
 def multiply_run(sums: list, x: Pointer, weights: Pointer, tile: Tile, count: int) -> list:
     """Each word of weights holds two terms of two channels."""
     if tile.lanes == 1:
@@ -64,10 +80,18 @@ def multiply_run(sums: list, x: Pointer, weights: Pointer, tile: Tile, count: in
     quads = count // 4 * 4 if x.size == 1 else 0
     for k in unrolled(0, quads, 4):
         word = word_at(x + k)
-        sums = _add_pairs(sums, [even_bytes(word)], weights + k * tile.channels)
-        sums = _add_pairs(sums, [odd_bytes(word)], weights + (k + 2) * tile.channels)
+        sums = _add_pairs(sums, [even_bytes(word)], weights + k * tile.channels, tile)
+        sums = _add_pairs(sums, [odd_bytes(word)], weights + (k + 2) * tile.channels, tile)
     for k in unrolled(quads, count, 2):
-        sums = _add_pairs(sums, None, weights + k * tile.channels, x + k, tile, count - k)
+        weights = pinned(weights)  # or the allocator spills it for being long-lived
+        if tile.pixels < 4:
+            pairs = [_pair(x + (p * tile.pitch + k), count - k) for p in unrolled(tile.pixels)]
+            sums = _add_pairs(sums, pairs, weights + k * tile.channels, tile)
+        else:
+            # Eight sums leave registers for one input at a time.
+            word = word_at(weights + k * tile.channels)
+            for p in unrolled(tile.pixels):
+                sums = _add_word(sums, [_pair(x + (p * tile.pitch + k), count - k)], word, p, tile)
     return sums
 
 
@@ -77,26 +101,32 @@ def _pair(x: Pointer, left: int) -> int:
     return word_at(x) if x.size == 2 else (x[0] & 0xFFFF) | (x[1] << 16)
 
 
-def _add_pairs(
-    sums: list, pairs: Value, weights: Pointer, x: Value = None, tile: Value = None, left: int = 0
-) -> list:
-    sums = list(sums)
-    pixels = len(pairs) if pairs else tile.pixels
-    for c in unrolled(0, len(sums) // pixels, 2):
-        word = word_at(weights + 2 * c)
-        for p in unrolled(0, pixels, 2):
-            two = unrolled(p, min(p + 2, pixels))
-            inputs = [pairs[i] if pairs else _pair(x + i * tile.pitch, left) for i in two]
-            first, second = even_bytes(word), odd_bytes(word)
-            for i in two:
-                sums[c * pixels + i] = pinned(smlad(inputs[i - p], first, sums[c * pixels + i]))
-                sums[(c + 1) * pixels + i] = pinned(smlad(inputs[i - p], second, sums[(c + 1) * pixels + i]))
+def _add_pairs(sums: list, pairs: list, weights: Pointer, tile: Tile) -> list:
+    for c in unrolled(0, tile.channels, 2):
+        sums = _add_word(sums, pairs, word_at(weights + 2 * c), c * tile.pixels, tile)
     return sums
+
+
+def _add_word(sums: list, pairs: list, word: int, first: int, tile: Tile) -> list:
+    sums = list(sums)
+    odd = word if tile.variant == _FOLDED else odd_bytes(word)
+    for i, pair in enumerate(pairs, first + tile.pixels):
+        sums[i] = pinned(smlad(pair, odd, sums[i]))
+    for i, pair in enumerate(pairs, first):
+        sums[i] = pinned(smlad(pair, even_bytes(word), sums[i]))
+    return sums
+
+
+def high_word(a: int, b: int) -> int:
+    """LLVM misses SMMUL when it knows a factor's sign."""
+    return fixed_point.high_word(a, opaque(b))
 
 
 PRIMITIVES: dict[Callable, Callable] = {
     convolution.load_pixel: load_pixel,
+    product.multiply_tile: multiply_tile,
     product.multiply_run: multiply_run,
+    fixed_point.high_word: high_word,
 }
 
 
@@ -105,20 +135,35 @@ class DspTiling(Tiling):
     def style(self, inputs: np.dtype, weights: np.dtype, sums: np.dtype, pixels: int) -> TileStyle:
         if inputs not in (np.int8, np.int16) or weights != np.int8 or sums != np.int32:
             return super().style(inputs, weights, sums, pixels)
+        variant = _FOLDED if inputs == np.int8 else _PLAIN
         if pixels == 1:
-            return TileStyle(1, 8, unroll=16, operand=inputs, lanes=2)
-        return TileStyle(4, 2, unroll=32, operand=np.dtype(np.int16), lanes=2, needs_patch=True)
+            return TileStyle(1, 8, 32, inputs, lanes=2, variant=variant)
+        most, channels = (2, 4) if pixels == 2 else (4, 2)
+        return TileStyle(most, channels, 64, np.dtype(np.int16), lanes=2, needs_patch=True, variant=variant)
+
+    def fit(self, style: TileStyle, weights: np.ndarray) -> TileStyle:
+        """Folding pays from some depth on, and needs eight spare bits in each sum and one spare weight."""
+        wide = weights.astype(np.int32)
+        folds = (
+            wide.shape[1] >= 8 * style.pixels and wide.min() > -128 and abs(wide).sum(axis=1).max() < 1 << 16
+        )
+        return style if folds else replace(style, variant=_PLAIN)
 
     def channel_order(self, channels: int, inputs: np.dtype, operand: np.dtype) -> np.ndarray:
         return _widened(channels) if inputs != operand and channels % 4 == 0 else np.arange(channels)
 
     def pack(self, weights: np.ndarray, tile: Tile, operand: np.dtype) -> np.ndarray:
+        """A folded half-word is 256 * odd + even, and its low byte is still the even channel's weight.
+
+        Multiplied as it is, it sums 256 times the odd channel plus the even one, which is known by then.
+        """
         if tile.lanes == 1:
             return weights
         if operand == np.int8:
             quads = tile.depth // 4 * 4
             weights = np.concatenate([weights[_widened(quads)], weights[quads:]])
-        return weights.reshape(-1, 2, tile.channels // 2, 2).transpose(0, 2, 1, 3)
+        words = weights.reshape(-1, 2, tile.channels // 2, 2).transpose(0, 2, 1, 3)
+        return words[..., 1].astype("<i2") * 256 + words[..., 0] if tile.variant == _FOLDED else words
 
 
 def _widened(count: int) -> np.ndarray:

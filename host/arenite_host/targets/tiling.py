@@ -15,6 +15,7 @@ class TileStyle:
     operand: np.dtype  # what inputs become in the patch
     lanes: int = 1  # terms that one instruction adds; depth and channels are padded to a multiple
     needs_patch: bool = False  # even where inputs already lie side by side
+    variant: int = 0  # for a target's own primitives
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Tiling:
     vector_channels: int = 8  # of a tile with one pixel
     unroll_terms: int = 64  # multiply-adds in the body of a loop
     slide_pixels: int = 6  # of a depthwise tile
-    slide_channels: int = 4  # of a depthwise tile with one pixel
+    slide_channels: int = 8  # of a depthwise tile with one pixel
 
     def style(self, inputs: np.dtype, weights: np.dtype, sums: np.dtype, pixels: int) -> TileStyle:
         """For a layer that has `pixels` outputs to compute side by side."""
@@ -36,6 +37,10 @@ class Tiling:
         if sums.itemsize > 4:
             channels = max(channels // 2, 1)
         return TileStyle(most, channels, max(self.unroll_terms // (most * channels), 1), inputs)
+
+    def fit(self, style: TileStyle, weights: np.ndarray) -> TileStyle:
+        """The style for these very weights, by channel and term. Only its variant may change."""
+        return style
 
     def channel_order(self, channels: int, inputs: np.dtype, operand: np.dtype) -> np.ndarray:
         """The order in which `load_pixel` leaves a pixel's channels."""
