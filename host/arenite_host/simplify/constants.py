@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from arenite_host.model.graph import Operator, Subgraph, Tensor
+from arenite_host.prepare.decode import DECODE, decoded
 from arenite_host.prepare.evaluate import evaluate
+from arenite_host.prepare.lowering import Unsupported
 
 from .graphs import touches_state
 
@@ -70,6 +72,11 @@ def _values(operator: Operator) -> list[np.ndarray] | None:
             (out,) = operator.outputs
             return [np.array(formula(*inputs)).astype(out.dtype).reshape(out.shape)]
         except (ValueError, TypeError, ArithmeticError):
+            return None
+    if operator.kind == DECODE:
+        try:
+            return decoded(operator)
+        except Unsupported:
             return None
     if max(tensor.size for tensor in (*inputs, *operator.outputs)) > _MOST_EVALUATED_ELEMENTS:
         return None

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from arenite_host.model.graph import Operator, Subgraph, Tensor
 
-_RESOURCE_OPERATORS = {"VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"}
+_STATEFUL_OPERATORS = {"VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "CIRCULAR_BUFFER"}
 
 
 def producers(subgraph: Subgraph) -> dict[Tensor | None, Operator]:
@@ -26,7 +26,7 @@ def touches_state(operator: Operator) -> bool:
     return (
         variables
         or bool(operator.callees)
-        or operator.kind in _RESOURCE_OPERATORS
+        or operator.kind in _STATEFUL_OPERATORS
         or not operator.kind.isupper()
     )
 
