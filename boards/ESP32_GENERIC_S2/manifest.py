@@ -1,0 +1,2 @@
+# What this board's stock firmware freezes.
+include("$(PORT_DIR)/boards/manifest.py")
