@@ -55,6 +55,7 @@ def run_reference(
     wanted = [i for i, t in enumerate(model.main.tensors) if inner and t in written and not t.stored_as]
     job = (bytes(model_bytes), invocations, len(model.main.outputs), wanted)
     try:
+        _refuse_what_tflm_misreads(model)
         return Reference(TFLM, *_call_tflm("run_tflm", model, *job))
     except _Refusal as error:
         refusal = str(error)
@@ -89,6 +90,13 @@ def _check_inputs(model: Model, inputs: Sequence[np.ndarray]) -> None:
     needed = [f"{tensor.dtype}{list(tensor.shape)}" for tensor in model.main.inputs]
     if given != needed:
         raise AreniteError(f"the model takes {', '.join(needed)}, but was given {', '.join(given)}.")
+
+
+def _refuse_what_tflm_misreads(model: Model) -> None:
+    for operator in (operator for subgraph in model.subgraphs for operator in subgraph.operators):
+        types = [tensor.dtype.name for tensor in operator.inputs[:3] if tensor]
+        if operator.kind == "UNIDIRECTIONAL_SEQUENCE_LSTM" and types[:2] == ["float32", "int8"]:
+            raise _Refusal("It would read a hybrid LSTM's int8 weights as floats.")
 
 
 def _call_tflm(function: str, model: Model, *arguments: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections import namedtuple
 
 from .fixed_point import clamp, high_word, rescale
-from .language import F32, I32, Pointer, int32, opaque, unrolled, bits_to_float, float32, int64, uint32
+from .language import F32, I32, Pointer, bits_to_float, float32, int32, int64, opaque, uint32, unrolled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

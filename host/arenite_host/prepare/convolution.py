@@ -9,7 +9,9 @@ from arenite.layout import align_up
 from arenite_host.model.graph import Operator, Tensor
 
 from .checks import operands, require, value_of
+from .hybrid import with_input
 from .lowering import Lowering, prepares
+from .matrices import matrix_product
 from .product import accumulated_product, pack, tile_style, vector_product
 from .steps import Step, Varying, call, reads, scratch, writes
 from .weighted import WEIGHTED_TYPES, Weighted, weighted
@@ -25,7 +27,7 @@ def conv_2d(operator: Operator, context: Lowering) -> Iterator[Step]:
     groups, rest = divmod(x.shape[3], channels)
     require(groups and not rest and outputs % groups == 0, "its filter does not match its input's channels")
     layer = weighted(operator, value_of(filters, "filter").reshape(outputs, -1))
-    return convolution(layer, window, x, out, context, groups)
+    return with_input(layer, x, operator, lambda layer, x: convolution(layer, window, x, out, context, groups))
 
 
 @prepares("FULLY_CONNECTED", types=WEIGHTED_TYPES)
@@ -35,7 +37,10 @@ def fully_connected(operator: Operator, context: Lowering) -> Iterator[Step]:
     require(operator.options.get("weights_format", "DEFAULT") == "DEFAULT", "its weights are shuffled")
     units, depth = filters.shape
     require(x.size and x.size % depth == 0 and out.size == x.size // depth * units, "its shapes do not match")
-    return dense(weighted(operator, value_of(filters, "weights")), x, out, context)
+    if any(tensor and tensor.data is None for tensor in operator.inputs[1:3]):
+        return matrix_product(operator, ((x.size // depth, depth), filters.shape), (False, False), context)
+    layer = weighted(operator, value_of(filters, "weights"))
+    return with_input(layer, x, operator, lambda layer, x: dense(layer, x, out, context))
 
 
 def dense(layer: Weighted, x: Tensor, out: Tensor, context: Lowering) -> Iterator[Step]:
