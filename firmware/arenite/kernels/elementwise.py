@@ -1,43 +1,98 @@
-"""Maps from elements to elements, with broadcasting."""
+"""Maps from elements to elements, with broadcasting, and the simplest functions for them."""
 
-from .fixed_point import clamp, rescale
-from .language import Pointer, int32, unrolled
+from .language import I32, Pointer, unrolled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_UNROLL = 4
+    from .language import Number
 
 
-def map_elements(out: Pointer, inputs: tuple, loops: tuple, function: "Callable", factors: tuple) -> None:
+def map_elements(
+    out: Pointer, inputs: tuple, loops: tuple, function: "Callable", factors: tuple, unroll: int = 4
+) -> None:
     """out = function(*inputs, *factors). `loops` lists (count, stride of out, strides of inputs), outermost first."""
-    if not loops:
-        out[0] = function(*[x[0] for x in inputs], *factors)
-        return
-    count, stride, strides = loops[0]
-    run = _UNROLL if len(loops) == 1 and count % _UNROLL == 0 else 1
-    for _ in range(count // run):
-        for _ in unrolled(run):
-            map_elements(out, inputs, loops[1:], function, factors)
+    count, stride, strides = loops[0] if loops else (1, 0, [0] * len(inputs))
+    if len(loops) > 1:
+        for _ in range(count):
+            map_elements(out, inputs, loops[1:], function, factors, unroll)
             out += stride
-            inputs = _moved(inputs, strides)
+            inputs = _moved(inputs, strides, 1)
+        return
+    run = max([n for n in unrolled(1, unroll + 1) if count % n == 0])
+    firsts = [x[0] for x in inputs]  # an input that stands still is read once
+    for _ in range(count // run):
+        for i in unrolled(run):
+            values = [x[i * step] if step else first for x, step, first in zip(inputs, strides, firsts)]
+            out[i * stride] = function(*values, *factors)
+        out += run * stride
+        inputs = _moved(inputs, strides, run)
 
 
-def _moved(pointers: tuple, strides: tuple) -> tuple:
-    return tuple([pointer + stride for pointer, stride in zip(pointers, strides)])
+def _moved(pointers: tuple, strides: tuple, times: int) -> tuple:
+    return tuple([pointer + stride * times for pointer, stride in zip(pointers, strides)])
 
 
-def add_exactly(
-    a: int, b: int, first: tuple, second: tuple, lift: int, result: tuple, low: int, high: int
-) -> int:
-    """Both terms go to a common scale, `lift` bits finer. Each tuple is (zero point, multiplier, shift)."""
-    total = rescale((a - first[0]) << lift, first[1], first[2]) + rescale(
-        (b - second[0]) << lift, second[1], second[2]
-    )
-    return clamp(int32(rescale(total, result[1], result[2]) + result[0]), low, high)
+def any_element(x: Pointer, count: int, test: "Callable", factors: tuple) -> bool:
+    for i in range(count):  # noqa: SIM110 - kernels have no generators
+        if test(x[i], *factors):
+            return True
+    return False
 
 
-def linear(a: int, b: int, a_weight: int, b_weight: int, offset: int, drop: int, low: int, high: int) -> int:
-    """Stands in for a longer formula where the host has found it equal for every pair of inputs."""
-    return clamp((a * a_weight + b * b_weight + offset) >> drop, low, high)
+def look_up(x: int, table: Pointer) -> "Number":
+    return table[x & 255]
+
+
+def flip_top_bits(out: Pointer, x: Pointer, words: int) -> None:
+    """Between int8 and uint8, four at a time."""
+    map_elements(I32(out), (I32(x),), ((words, 1, (1,)),), exclusive_or, (-0x7F7F7F80,))
+
+
+def exclusive_or(a: int, b: int) -> int:
+    return a ^ b
+
+
+def larger(a: "Number", b: "Number") -> "Number":
+    return a if a > b else b
+
+
+def smaller(a: "Number", b: "Number") -> "Number":
+    return a if a < b else b
+
+
+def equal(a: "Number", b: "Number") -> bool:
+    return a == b
+
+
+def not_equal(a: "Number", b: "Number") -> bool:
+    return a != b
+
+
+def less(a: "Number", b: "Number") -> bool:
+    return a < b
+
+
+def less_equal(a: "Number", b: "Number") -> bool:
+    return a <= b
+
+
+def greater(a: "Number", b: "Number") -> bool:
+    return a > b
+
+
+def greater_equal(a: "Number", b: "Number") -> bool:
+    return a >= b
+
+
+def both(a: int, b: int) -> bool:
+    return (a != 0) & (b != 0)
+
+
+def either(a: int, b: int) -> bool:
+    return (a | b) != 0
+
+
+def select(condition: int, a: "Number", b: "Number") -> "Number":
+    return a if condition else b

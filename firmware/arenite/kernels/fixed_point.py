@@ -1,10 +1,16 @@
 """TFLM's fixed-point arithmetic. A Q number has 31 bits after the point unless its name says otherwise."""
 
+from collections import namedtuple
+
 from .language import int32, int64, leading_zeros, shared, uint32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .language import Number
+
+
+# A factor of multiplier * 2**(shift - 31). It is `roomy` if all that it is applied to has two bits to spare.
+Scale = namedtuple("Scale", ("multiplier", "shift", "roomy"))
 
 
 def clamp(x: "Number", low: "Number", high: "Number") -> "Number":
@@ -35,6 +41,21 @@ def saturating_shift_left(x: int, bits: int) -> int:
 def rescale(x: int, multiplier: int, shift: int) -> int:
     """x * multiplier * 2**(shift - 31), rounded twice as TFLM rounds it."""
     return rounding_shift(multiply_q(int32(x << max(shift, 0)), multiplier), max(-shift, 0))
+
+
+def scaled(x: int, scale: Scale, zero_point: int = 0) -> int:
+    """`rescale` plus a zero point, by the shortest way that a constant scale allows."""
+    multiplier, shift, roomy = scale
+    if multiplier == 1 << 30 and shift >= 0:
+        x = int32(x << shift)
+        return int32((x >> 1) + (x & 1) + zero_point)
+    drop = max(-shift, 0) + 1
+    if not roomy or abs(zero_point) + 1 > 1 << 30 >> drop:
+        return int32(rescale(x, multiplier, shift) + zero_point)
+    total = high_word(x << (max(shift, 0) + 2), multiplier) + (zero_point << drop) + 1
+    if shift < 0:  # the second rounding, with halves away from zero
+        total += (1 << (drop - 1)) + 2 * (x >> 31)
+    return total >> drop
 
 
 @shared
@@ -72,3 +93,37 @@ def exp_of_negative(x: int, integer_bits: int) -> int:
         if (rest - x) & (quarter << bit):
             result = multiply_q(result, factor)
     return 0x7FFFFFFF if x == 0 else result
+
+
+_SQRT_HALF = 1518500250
+
+
+def inverse_square_root(x: int) -> tuple[int, int]:
+    """(multiplier, shift) for 1 / sqrt(x), by five Newton steps with three integer bits."""
+    if x <= 1:
+        return 0x7FFFFFFF, 0
+    pairs = ((leading_zeros(x) - 1) >> 1) - 1  # of bits, that bring x between 2**27 and 2**29
+    half = ((x << 2 * pairs if pairs >= 0 else x >> 2) + 2) >> 2
+    estimate = 1 << 28
+    for _ in range(5):
+        cube = saturating_shift_left(multiply_q(multiply_q(estimate, estimate), estimate), 6)
+        estimate = saturating_shift_left(multiply_q(3 << 27, estimate) - multiply_q(half, cube), 3)
+    return int32(multiply_q(estimate, _SQRT_HALF) << max(pairs - 11, 0)), min(pairs - 11, 0)
+
+
+def log_of_sum(x: int) -> int:
+    """From x >= 1 with twelve integer bits to its logarithm with five, by a Padé fit around 2**-0.25."""
+    # x = r * 2**power, in whichever of two ways leaves r nearer to that point.
+    headroom = leading_zeros(x) - 1
+    lowered = leading_zeros(multiply_q(x, _SQRT_HALF)) - 1
+    r = min(
+        saturating_shift_left(multiply_q(x << headroom, _SQRT_HALF), 1), saturating_shift_left(x, lowered)
+    )
+    power = max(((11 - headroom) << 25) + (1 << 23), ((12 - lowered) << 25) - (1 << 23))
+    middle = int32((int64(r) + 1805811301 + 1) >> 1)
+    q = 2 * (r - 1805811301)
+    square = multiply_q(q, q)
+    above = multiply_q(q, r) + multiply_q(multiply_q(q, square), 117049297)
+    below = multiply_q(middle, 1057819769 + q + multiply_q(127690142, square)) + multiply_q(638450708, q)
+    fraction = multiply_q(rounding_shift(above, 6), one_over_one_plus(below))
+    return saturating_shift_left(multiply_q(power, 1488522236) + fraction, 1)  # log(2)

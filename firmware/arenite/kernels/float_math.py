@@ -14,7 +14,6 @@ from .language import (
     uint64,
 )
 
-
 INFINITY = float("inf")
 NAN = float("nan")
 
@@ -59,6 +58,28 @@ def ceil(x: float) -> float:
 
 def round_to_even(x: float) -> float:
     return with_sign_of(float32(abs(x) + _ALL_WHOLE) - _ALL_WHOLE, x) if abs(x) < _ALL_WHOLE else x
+
+
+def divide(a: float, b: float) -> float:
+    """As the hardware does it. Python would raise at zero."""
+    return a / b if b != 0.0 else a * with_sign_of(INFINITY, b)
+
+
+@shared
+def floor_remainder(a: float, b: float) -> float:
+    """With the sign of b, by long division, in which every step is exact."""
+    rest, size = abs(a), abs(b)
+    if not (rest < INFINITY and size > 0.0):
+        return NAN
+    part = size
+    while part + part <= rest:
+        part += part
+    while rest >= size:
+        if rest >= part:
+            rest -= part
+        part *= 0.5
+    rest = with_sign_of(rest, a)
+    return rest + b if rest != 0.0 and (rest < 0.0) != (b < 0.0) else rest
 
 
 def _power_of_two(n: int) -> float:
@@ -113,6 +134,20 @@ def log(x: float) -> float:
     n -= 23 * subnormal
     s = f / (2.0 + f)
     return f - (s * (f - s * s * polynomial(s * s, _LOG_SERIES)) - n * _LN_2[1]) + n * _LN_2[0]
+
+
+def power(x: float, y: float) -> float:
+    """Small whole powers are products. Others lose about one unit in the last place for each of |y log x|."""
+    whole = truncate(y) == y
+    if whole and 0.0 <= y <= 8.0:
+        result = 1.0
+        for _ in range(int32(y)):
+            result *= x
+        return result
+    if -INFINITY < x < 0.0 and not whole:
+        return NAN
+    size = 1.0 if abs(x) == 1.0 else exp(y * log(abs(x)))
+    return with_sign_of(size, x) if whole and truncate(0.5 * y) != 0.5 * y else size
 
 
 def sin(x: float) -> float:

@@ -1,70 +1,150 @@
-"""ADD."""
+"""Arithmetic on two tensors or more."""
 
 from collections.abc import Callable, Iterator
-from itertools import product
 
 import numpy as np
 
-from arenite.kernels import elementwise
-from arenite.kernels.fixed_point import rescale
+from arenite.kernels import arithmetic, elementwise, float_math
+from arenite.kernels.fixed_point import Scale, scaled
 from arenite_host.model.graph import Operator, Tensor
 
-from .checks import operands, require, require_quantized, signature, unsupported_types
+from .checks import operands, require, require_shape, unsupported_types
+from .line_fitting import fit_line
 from .lowering import Lowering, prepares
-from .mapping import map_steps
-from .scales import activation_range, quantize_multiplier
-from .steps import Step
+from .mapping import Guard
+from .scales import activation_range, reach, scale_for, single, stored_range
+from .steps import Step, call, reads, writes
+from .tables import Formula, is_quantized, maps, require_one_type, whole_range
 
-_INT8_LIFT = 20
-_INT8_VALUES = np.arange(-128, 128)
-
-
-@prepares("ADD")
-def add(operator: Operator, context: Lowering) -> Iterator[Step]:
-    a, b, out = operands(operator, 2)
-    if signature(a, b, out) != "int8 int8 int8":
-        raise unsupported_types(a, b, out)
-    require_quantized(a, b, out)
-    function, factors = _int8_sum(a, b, out, activation_range(operator, out))
-    return map_steps(function, (a, b), out, factors, context)
+_TYPES = "int8 uint8 int16 int32 float32"
+_LIFTS = {1: 20, 2: 15}  # by the bytes of an element: the bits by which a sum's terms are made finer
 
 
-def _int8_sum(a: Tensor, b: Tensor, out: Tensor, limits: tuple) -> tuple[Callable, tuple]:
-    common = 2 * max(a.scale, b.scale)
-    first, second = ((x.zero_point, *quantize_multiplier(x.scale / common)) for x in (a, b))
-    result = out.zero_point, *quantize_multiplier(common / (2**_INT8_LIFT * out.scale))
-    require(result[2] <= 0, "its output's scale is a million times finer than its inputs'")
-
-    a_terms, b_terms = (
-        np.array([rescale((x - zero) << _INT8_LIFT, multiplier, shift) for x in range(-128, 128)])
-        for zero, multiplier, shift in (first, second)
+@maps("ADD", "SUB", inputs=2, types=_TYPES)
+def add(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
+    adds = operator.kind == "ADD"
+    operation = arithmetic.add if adds else arithmetic.subtract
+    if not is_quantized(a, b, out):
+        # TFLM ignores the activation of an int32 ADD.
+        return Formula(operation) if adds and out.dtype == np.int32 else _activated(operation, operator, out)
+    rounded = float if adds else single  # as TFLM works out the scales
+    lift, common = _LIFTS[out.dtype.itemsize], 2 * max(a.scale, b.scale)
+    terms = tuple(term(x, lift, rounded(x.scale / common)) for x in (a, b))
+    scale = scale_for(rounded(common / (2**lift * out.scale)), max(reach(a), reach(b)) << lift)
+    require(scale.shift <= 0, "its output's scale is far finer than its inputs'")
+    limits = activation_range(operator, out)
+    if out.dtype == np.int8 and min(a.size, b.size) > 1:
+        results = _every_sum(operation, terms, scale) + out.zero_point
+        slopes = a.scale / out.scale, operation(0, b.scale / out.scale)
+        if line := fit_line(results, slopes, limits):
+            return Formula(arithmetic.linear, line)
+    return Formula(
+        arithmetic.combine_quantized, (operation, terms, scale, (out.zero_point, *limits)), unroll=2
     )
-    sums = _rescale_array(a_terms[:, None] + b_terms, *result[1:]) + out.zero_point
-    if line := _fit_line(sums.clip(*limits), a.scale / out.scale, b.scale / out.scale, limits):
-        return elementwise.linear, (*line, *limits)
-    return elementwise.add_exactly, (first, second, _INT8_LIFT, result, *limits)
 
 
-def _rescale_array(x: np.ndarray, multiplier: int, shift: int) -> np.ndarray:
-    high = (x * multiplier + 2**30) >> 31
-    return np.sign(high) * ((abs(high) + (1 << -shift >> 1)) >> -shift)
+def term(x: Tensor, lift: int, real: float) -> tuple:
+    return x.zero_point, lift, scale_for(real, reach(x) << lift)
 
 
-def _fit_line(results: np.ndarray, a_slope: float, b_slope: float, limits: tuple) -> tuple[int, ...] | None:
-    """Factors with which `elementwise.linear` gives exactly these results, by a and b, if any do."""
-    reach = 255 * (abs(a_slope) + abs(b_slope)) + 130
-    drop = int(31 - np.log2(reach))
-    if drop < 8:
-        return None
-    above_low, below_high = results > limits[0], results < limits[1]
-    if not (above_low.any() and below_high.any()):
-        return None
-    for a_nudge, b_nudge in product((0, 1, -1), repeat=2):
-        a_weight, b_weight = round(a_slope * 2**drop) + a_nudge, round(b_slope * 2**drop) + b_nudge
-        # Each pair of inputs allows the offset a range, open at the end at which its result is clamped.
-        floors = (results << drop) - (a_weight * _INT8_VALUES[:, None] + b_weight * _INT8_VALUES)
-        offset = int(floors[above_low].max())
-        fits = 128 * (abs(a_weight) + abs(b_weight)) + abs(offset) < 2**31
-        if fits and offset < floors[below_high].min() + (1 << drop):
-            return a_weight, b_weight, offset, drop
-    return None
+def _every_sum(operation: Callable, terms: tuple, scale: Scale) -> np.ndarray:
+    """By both int8 inputs, before the output's zero point and limits."""
+    a, b = (
+        np.array([scaled((x - zero) << lift, own) for x in range(-128, 128)]) for zero, lift, own in terms
+    )
+    high = (operation(a[:, None], b) * scale.multiplier + 2**30) >> 31
+    return np.sign(high) * ((abs(high) + (1 << -scale.shift >> 1)) >> -scale.shift)
+
+
+def _activated(operation: Callable, operator: Operator, out: Tensor, guard: Guard | None = None) -> Formula:
+    """For floats and plain ints."""
+    limits = activation_range(operator, out)
+    if out.dtype.kind != "f":
+        return Formula(arithmetic.limit_int, (operation, *limits), guard)
+    if limits == stored_range(out, None, None):
+        return Formula(arithmetic.keep_finite, (operation,))
+    return Formula(arithmetic.limit_float, (operation, *limits), unroll=2)
+
+
+@maps("MUL", inputs=2, types=_TYPES)
+def multiply(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
+    if not is_quantized(a, b, out):
+        return _activated(arithmetic.multiply, operator, out)
+    require(reach(a) * reach(b) < 2**31, "its int16 inputs have zero points")
+    scale = scale_for(a.scale * b.scale / out.scale, reach(a) * reach(b))
+    result = out.zero_point, *activation_range(operator, out)
+    return Formula(arithmetic.multiply_quantized, ((a.zero_point, b.zero_point), scale, result))
+
+
+def _nonzero(zero: int = 0) -> Guard:
+    return Guard(elementwise.equal, (zero,), "division by zero")
+
+
+@maps("DIV", inputs=2, types="int8 int32 float32")
+def divide(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
+    """Floats divided by zero give the largest float or NaN, as in TFLM."""
+    if not is_quantized(a, b, out):
+        operation = float_math.divide if out.dtype.kind == "f" else arithmetic.divide_ints
+        return _activated(operation, operator, out, _nonzero())
+    require(single(b.scale * out.scale), "its scales are out of range")
+    scale = scale_for(single(a.scale / single(b.scale * out.scale)), 2**31)
+    factors = (a.zero_point, b.zero_point), scale, (out.zero_point, *activation_range(operator, out))
+    return Formula(arithmetic.divide_quantized, factors, _nonzero(b.zero_point), unroll=1)
+
+
+@maps("FLOOR_DIV", inputs=2, types="int32 float32")
+def floor_divide(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
+    require_one_type(a, b, out)
+    function = arithmetic.floor_divide if out.dtype.kind == "f" else arithmetic.floor_divide_ints
+    return Formula(function, guard=_nonzero(), unroll=1)
+
+
+@maps("FLOOR_MOD", inputs=2, types="int32 float32")
+def floor_remainder(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
+    require_one_type(a, b, out)
+    if out.dtype.kind == "f":
+        return Formula(float_math.floor_remainder, unroll=1)
+    return Formula(arithmetic.floor_remainder_ints, guard=_nonzero(), unroll=1)
+
+
+@maps("POW", inputs=2, types="float32")
+def power(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
+    require_one_type(a, b, out)
+    return Formula(float_math.power, unroll=1)
+
+
+@maps("MAXIMUM", "MINIMUM", inputs=2, types="int8 uint8 int16 int32 int64 float32")
+def extreme(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
+    """Of stored values, whatever their scales."""
+    require_one_type(a, b, out)
+    return Formula(elementwise.larger if operator.kind == "MAXIMUM" else elementwise.smaller)
+
+
+@maps("SQUARED_DIFFERENCE", inputs=2, types="int8 int16 int32 float32")
+def squared_difference(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
+    if not is_quantized(a, b, out):
+        return Formula(arithmetic.squared_difference)
+    lift, common = 7 if out.dtype == np.int8 else 0, 2 * max(a.scale, b.scale)
+    terms = tuple(term(x, lift, x.scale / common) for x in (a, b))
+    scale = scale_for(common**2 / (4**lift * out.scale), (max(reach(a), reach(b)) + 1 << lift) ** 2)
+    factors = arithmetic.squared_difference, terms, scale, whole_range(out)
+    return Formula(arithmetic.combine_quantized, factors, unroll=2)
+
+
+@prepares("ADD_N", types="int8 float32")
+def add_all(operator: Operator, context: Lowering) -> Iterator[Step]:
+    *inputs, out = operands(operator, max(len(operator.inputs), 2))
+    first, finish = inputs[0], None
+    if first.dtype.name not in ("int8", "float32"):
+        raise unsupported_types(*inputs, out)
+    for x in inputs:
+        require_shape(x, out.shape, "input")
+        require((x.scale, x.zero_point) == (first.scale, first.zero_point), "its inputs differ in scale")
+    if is_quantized(*inputs, out):
+        # TFLM takes the zero point off once more than there are inputs.
+        zero, lift = (len(inputs) + 1) * first.zero_point, _LIFTS[1] - 1
+        scale = scale_for(first.scale / (2**lift * out.scale), (len(inputs) + 1) * reach(first) << lift)
+        finish = zero, lift, scale, whole_range(out)
+    for start, count in context.bands(first):
+        regions = tuple(reads(x, start, count) for x in inputs)
+        yield call(arithmetic.add_all, writes(out, start, count), regions, count, finish)

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
+from typing import NamedTuple
 
-import numpy as np
-
-from arenite.kernels.elementwise import map_elements
+from arenite.kernels.elementwise import any_element, map_elements
 from arenite_host.model.graph import Tensor
 
 from .checks import require, require_shape
@@ -13,16 +12,37 @@ from .lowering import Lowering
 from .steps import Step, call, reads, writes
 
 
-def map_steps(
-    function: Callable, inputs: Sequence[Tensor], out: Tensor, factors: tuple, context: Lowering
-) -> Iterator[Step]:
-    """out = function(*inputs, *factors), in bands that keep pace with the inputs. Factors may hold regions."""
+class Guard(NamedTuple):
+    """Stops the model where `rejects(element, *factors)` holds for an element of the last input."""
+
+    rejects: Callable
+    factors: tuple
+    fault: str
+
+
+def broadcast_shapes(inputs: Sequence[Tensor], out: Tensor) -> list[tuple[int, ...]]:
+    """The inputs' shapes, at the rank of the output, which must be what they broadcast to."""
     shapes = [(1,) * (len(out.shape) - len(x.shape)) + x.shape for x in inputs]
     require(all(len(shape) == len(out.shape) for shape in shapes), "its output has too few axes")
-    require(
-        all(len(set(sizes) - {1}) <= 1 for sizes in zip(*shapes, strict=True)), "its inputs do not broadcast"
-    )
-    require_shape(out, np.broadcast_shapes(*shapes))
+    lengths = [set(sizes) - {1} for sizes in zip(*shapes, strict=True)]
+    require(all(len(own) <= 1 for own in lengths), "its inputs do not broadcast")
+    require_shape(out, [max(own, default=1) for own in lengths])
+    return shapes
+
+
+def map_steps(
+    function: Callable,
+    inputs: Sequence[Tensor],
+    out: Tensor,
+    factors: tuple,
+    context: Lowering,
+    unroll: int = 4,
+    guard: Guard | None = None,
+) -> Iterator[Step]:
+    """out = function(*inputs, *factors), in bands that keep pace with the inputs. Factors may hold regions."""
+    shapes = broadcast_shapes(inputs, out)
+    if not out.size:
+        return
     shape = out.shape
     if all(x.size in (1, out.size) for x in inputs):
         shape, shapes = (out.size,), [(x.size,) for x in inputs]
@@ -39,7 +59,10 @@ def map_steps(
         ]
         strides = [_strides(own) for own in (shape, *shapes)]
         loops = merged_loops((lines, *shape[1:]), strides)
-        yield call(map_elements, writes(out, start, count), tuple(regions), loops, function, factors)
+        if guard and (top == 0 or shapes[-1][0] > 1):
+            checked = regions[-1].size // inputs[-1].dtype.itemsize
+            yield call(any_element, regions[-1], checked, guard.rejects, guard.factors, fault=guard.fault)
+        yield call(map_elements, writes(out, start, count), tuple(regions), loops, function, factors, unroll)
 
 
 def _strides(shape: Sequence[int]) -> list[int]:

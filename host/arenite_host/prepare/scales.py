@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from arenite.kernels.fixed_point import Scale
 from arenite_host.model.graph import Operator, Tensor
 
 from .checks import require
@@ -28,12 +29,39 @@ def quantize_multiplier(real: float) -> tuple[int, int]:
     return (multiplier, shift) if shift >= -31 else (0, 0)
 
 
+def scale_for(real: float, largest: int) -> Scale:
+    """To be applied to values of at most this magnitude."""
+    multiplier, shift = quantize_multiplier(real)
+    return Scale(multiplier, shift, largest << max(shift, 0) < 2**29)
+
+
+def reach(x: Tensor) -> int:
+    """How far a stored value can be from the zero point."""
+    low, high = type_range(x)
+    return max(high - x.zero_point, x.zero_point - low)
+
+
+def type_range(x: Tensor) -> tuple[int, int]:
+    bounds = np.iinfo(x.dtype)
+    return bounds.min, bounds.max
+
+
+def single(real: float) -> float:
+    """Rounded to float32, for where TFLM works out a scale in that."""
+    with np.errstate(over="ignore"):
+        return float(np.float32(real))
+
+
 def activation_range(operator: Operator, out: Tensor) -> tuple:
     """The lowest and highest stored value that the fused activation lets through."""
     name = operator.options.get("fused_activation_function", "NONE")
     if name not in _ACTIVATIONS:
         raise Unsupported(f"has the fused activation {name}. Make that a layer of its own.")
-    low, high = _ACTIVATIONS[name]
+    return stored_range(out, *_ACTIVATIONS[name])
+
+
+def stored_range(out: Tensor, low: int | None, high: int | None) -> tuple:
+    """Real limits as stored values. None stands for the end of the type's range."""
     if out.dtype.kind == "f":
         return -_FLOAT_MAX if low is None else float(low), _FLOAT_MAX if high is None else float(high)
     bounds = np.iinfo(out.dtype)
