@@ -15,6 +15,7 @@ from .model.graph import Model
 from .model.reader import read_model
 from .naming import module_name
 from .options import Options
+from .output import write_files
 from .planning import plan_model
 from .simplify import simplify
 from .targets import find_target
@@ -49,12 +50,16 @@ class Build:
     def flash_bytes(self) -> int:
         return sum(map(len, self.files.values()))
 
+    def write(self, folder: Path | str) -> None:
+        write_files(Path(folder), self.files)
+
 
 def compile_model(
-    source: Path | bytes | Model, target: str, name: str | None = None, options: Options | None = None
+    source: Path | str | bytes | Model, target: str, name: str | None = None, options: Options | None = None
 ) -> Build:
     options = options or Options()
     chip = find_target(target)
+    source = Path(source) if isinstance(source, str) else source
     model = source if isinstance(source, Model) else read_model(source)
     name = module_name(model.name, name)
     plan, constants = plan_model(simplify(model, options), chip, options)

@@ -1,5 +1,7 @@
 """The `arenite` command. Commands import what is slow to load only when they run, so that --help is quick."""
 
+from collections.abc import Callable
+
 import typer
 
 from arenite_host.errors import AreniteError
@@ -9,7 +11,7 @@ from .terminal import complain
 
 EXIT_BAD_INPUT = 2
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "compile": building.compile_command,
     "plan": building.plan_command,
     "emulate": emulating.emulate_command,

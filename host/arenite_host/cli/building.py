@@ -29,12 +29,11 @@ def compile_command(
       arenite compile kws.tflite --target cortex-m4 -o build
     """
     from arenite_host.compiler import compile_model
-    from arenite_host.output import write_files
 
     model = load_model(path)
     with progress(f"Compiling {model.name}"):
         build = compile_model(model, target, name, options)
-        write_files(folder, build.files)
+        build.write(folder)
     if as_json:
         sizes = {key: getattr(build, key) for key in ("arena_bytes", "code_bytes", "flash_bytes")}
         print_json({"name": build.name, "target": target, **sizes, "files": sorted(build.files)})

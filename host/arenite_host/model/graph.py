@@ -75,6 +75,7 @@ class Model:
     name: str  # the file's name, for messages
     subgraphs: list[Subgraph]
     metadata: dict[str, bytes] = field(default_factory=dict)
+    file: memoryview | None = None  # what it was read from, for the reference to read for itself
 
     @property
     def main(self) -> Subgraph:

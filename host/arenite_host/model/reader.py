@@ -60,7 +60,7 @@ class _Reader:
         for i in range(self._count(limits.METADATA_ENTRIES, root.MetadataLength())):
             entry = root.Metadata(i)
             metadata[self._text(entry.Name())] = self._copy(self._buffer(entry.Buffer()))
-        return Model(name, subgraphs, metadata)
+        return Model(name, subgraphs, metadata, self._data)
 
     def _subgraph(self, record: fb.SubGraph) -> Subgraph:
         tensors = tuple(
