@@ -91,6 +91,7 @@ def test_circular_buffer(target):
         circular_buffer(net, net.input((1, 1, 2, 3)), 4, cycles_max=1),
         circular_buffer(net, net.input((1, 1, 1, 16)), 1, cycles_max=1),
         circular_buffer(net, net.input((1, 1, 1, 7)), 5),
+        circular_buffer(net, net.input((1, 1, 3, 4)), 6, cycles_max=1),
     ]
     assert_matches(target, net.build(*outputs), invocations=7)
 

@@ -23,7 +23,7 @@ from .complex_numbers import (
     times,
     wrapped,
 )
-from .language import F32, U16, Const, Pointer, shared, unrolled
+from .language import F32, U16, Const, Pointer, pinned, shared, unrolled
 
 # `points` complex numbers go through a stage for each of the `radices`. `third` is the root of unity
 # of order 3, and `fifths` are the first two of order 5.
@@ -113,8 +113,7 @@ def _stage(z: Pointer, twiddles: Pointer, groups: int, span: int, radix: Const, 
         at, factors = z + 2 * group * span * radix, twiddles
         for _ in range(span):
             _butterfly(at, 2 * span, [factors + 2 * q for q in unrolled(radix - 1)], shape)
-            at += 2
-            factors += 2 * (radix - 1)
+            at, factors = pinned(at + 2), pinned(factors + 2 * (radix - 1))
 
 
 def _butterfly(z: Pointer, stride: int, twiddles: list, shape: Transform) -> None:

@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 
-from .copying import copy
+from .copying import copy, copy_aligned
 from .fixed_point import clamp
 from .language import F32, I32, U8, Pointer
 
@@ -14,22 +14,30 @@ if TYPE_CHECKING:
 Frames = namedtuple("Frames", ("streams", "count", "size", "step", "kept"))
 
 
-def _copy_joined(out: Pointer, old: Pointer, kept: int, new: Pointer, start: int, count: int) -> None:
-    """Part of the `kept` old elements followed by the new ones. `out` may be `old`."""
+def _copy_joined(
+    out: Pointer, old: Pointer, kept: int, new: Pointer, step: int, start: int, count: int
+) -> None:
+    """Part of the `kept` old elements followed by `step` new ones. `out` may be `old`."""
+    # Callers move the pointers by these lengths, so with whole words they stay aligned.
+    move = _copy_words if (kept | step | count) * out.size % 4 == 0 else copy
     from_old = clamp(kept - start, 0, count)
-    copy(out, old + min(start, kept), from_old)
-    copy(out + from_old, new + max(start - kept, 0), count - from_old)
+    move(out, old + min(start, kept), from_old)
+    move(out + from_old, new + max(start - kept, 0), count - from_old)
 
 
-def remember(history: Pointer, kept: int, x: Pointer, count: int) -> None:
-    """Let `count` new elements push out the oldest."""
-    _copy_joined(history, history, kept, x, count, kept)
+def _copy_words(out: Pointer, source: Pointer, count: int) -> None:
+    copy_aligned(out, source, count * out.size)
+
+
+def remember(history: Pointer, kept: int, x: Pointer, step: int) -> None:
+    """Let `step` new elements push out the oldest."""
+    _copy_joined(history, history, kept, x, step, step, kept)
 
 
 def cut_frames(out: Pointer, history: Pointer, x: Pointer, shape: Frames) -> None:
     for _ in range(shape.streams):
         for _ in range(shape.count):
-            _copy_joined(out, history, shape.kept, x, 0, shape.size)
+            _copy_joined(out, history, shape.kept, x, shape.step, 0, shape.size)
             remember(history, shape.kept, x, shape.step)
             out += shape.size
             x += shape.step
