@@ -126,6 +126,9 @@ class Lowering:
         if offset % 4 or taken or whole.variable or home is whole or home.nbytes != part.nbytes:
             return False
         self._homes[home] = whole, offset
+        self._row_bytes.setdefault(
+            whole, self._row_bytes[part] if self.is_made_in_rows(part) else whole.nbytes
+        )
         return True
 
     def is_made_in_rows(self, tensor: Tensor) -> bool:

@@ -13,6 +13,11 @@ class Target:
     processor: Processor | None = None  # None runs the kernels as bytecode
     mpy_architecture: str | None = None  # as mpy-cross names it
     tiling: Tiling = field(default_factory=Tiling)
+    instructions: frozenset[str] = frozenset()  # that the chip has
+
+    @property
+    def takes_unaligned_words(self) -> bool:
+        return not self.processor or self.processor.reads_unaligned
 
     @property
     def constant_alignment(self) -> int:
