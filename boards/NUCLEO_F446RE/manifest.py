@@ -1,2 +1,3 @@
+# ruff: noqa: F821
 # What this board's stock firmware freezes.
 include("$(PORT_DIR)/boards/manifest.py")
