@@ -79,6 +79,7 @@ def multiply_run(sums: list, x: Pointer, weights: Pointer, tile: Tile, count: in
         return product.multiply_run(sums, x, weights, tile, count)
     quads = count // 4 * 4 if x.size == 1 else 0
     for k in unrolled(0, quads, 4):
+        weights = pinned(weights)
         word = word_at(x + k)
         sums = _add_pairs(sums, [even_bytes(word)], weights + k * tile.channels, tile)
         sums = _add_pairs(sums, [odd_bytes(word)], weights + (k + 2) * tile.channels, tile)
