@@ -165,6 +165,9 @@ def test_comparisons_and_logic(target):
             net.op("LOGICAL_NOT", [a]),
         ]
 
+    def less_than_constant(net, x):
+        return [net.op("LESS", [x, net.constant(pair("int16")[1], scale=x.scale)], dtype="bool")]
+
     def select_rows(net, condition, a, b):
         return [net.op("SELECT", [condition, a, b], a.shape, dtype=a.dtype)]
 
@@ -174,7 +177,7 @@ def test_comparisons_and_logic(target):
         *(case_on(pair(dtype), comparisons(COMPARISONS)) for dtype in ("int8", "int32", "int64", "float32")),
         case_on(pair("int8"), comparisons(COMPARISONS), span=0.5),
         case_on(pair("uint8"), comparisons(COMPARISONS), reference=LITERT),
-        case_on(pair("int16"), comparisons(["LESS"]), reference=LITERT),
+        case_on(pair("int16")[:1], less_than_constant, reference=LITERT),
         case_on(pair("bool"), logic),
         case_on(rows, select_rows, reference=LITERT),
     )

@@ -80,13 +80,46 @@ def test_tables(dtype, kinds, reference):
 
 def test_tables_of_positive_values():
     for seed in range(20):
-        for kinds, reference in (["RSQRT"], TFLM), (["LOG", "SQRT"], LITERT):
+        for kinds, reference in (["RSQRT"], TFLM), (["LOG"], LITERT):
             net = Builder(seed)
             x = net.input((255,), scale=2 ** net.rng.uniform(-10, 0), zero_point=-128)
             data = net.build(*(rescaled(net, kind, [x]) for kind in kinds))
             assert_tables_match(
                 Case(data, [[np.arange(-127, 128, dtype=np.int8)]], label=seed, reference=reference)
             )
+
+
+def test_tables_whose_scales_need_doubles():
+    """With these, a multiplier worked out in float32 changes an entry."""
+    for kind, zero_points, scales in (
+        ("RSQRT", (-128, -128), (0.051452748477458954, 0.027467617765069008)),
+        ("HARD_SWISH", (0, -100), (0.03699088096618652, 0.0208321250975132)),
+        ("DIV", (0, -128), (0.045294035226106644, 0.06907959282398224)),
+    ):
+        net = Builder()
+        x = net.input((256,), scale=scales[0], zero_point=zero_points[0])
+        inputs = [x, net.constant(7, "int8", 0.037)] if kind == "DIV" else [x]
+        data = net.build(net.op(kind, inputs, scale=scales[1], zero_point=zero_points[1]))
+        assert_tables_match(Case(data, [[samples("int8", net.rng)]]))
+
+
+def test_int8_square_root_is_the_nearest():
+    """LiteRT cuts the fraction off instead."""
+    net = Builder()
+    net.op("SQRT", [net.input((1,), scale=1.0, zero_point=0)], scale=0.125, zero_point=-5)
+    assert lookup_table(net.graph.operators[0])[:128].tolist() == [round(8 * x**0.5) - 5 for x in range(128)]
+
+
+def test_every_int16_is_scaled_as_in_tflm():
+    """Whether a scale is worked out in float32 or in double shows in only a few values in 10,000."""
+
+    def operators(net, a, b):
+        pairs = [rescaled(net, kind, [a, b], 40) for kind in ("ADD", "SUB", "MUL", "SQUARED_DIFFERENCE")]
+        return pairs + [function(net, kind, a) for kind in [*IN_TFLM["int16"].split(), "QUANTIZE"]]
+
+    values = np.arange(2**16).astype(np.int16)
+    shuffled = np.random.default_rng(0).permutation(values)
+    assert_matches("unix", *(case_on([values, shuffled], operators, seed, 8) for seed in range(3)))
 
 
 def test_only_functions_of_one_byte_have_tables():

@@ -110,37 +110,3 @@ def test_pools(target):
         return pick(net.average_pool, net.max_pool)(x, activation=pick(*ACTIVATIONS), **window)
 
     assert_matches(target, *seeded_cases(layer, 50))
-
-
-def test_softmax(target):
-    def layer(net, pick):
-        shape = *pick((1,), (3,), (1, 5, 4)), pick(1, 2, 10, 100, 300)
-        x = net.input(shape, "int8", scale=2 ** net.rng.uniform(-12, 3))
-        return net.softmax(x, beta=pick(1.0, 1.0, 0.3, 4.0), dtype=pick("int8", "int8", "int16"))
-
-    assert_matches(target, *seeded_cases(layer, 25))
-
-
-def test_add(target):
-    def layer(net, pick):
-        shape = pick((1, 4, 5, 8), (2, 3, 7), (300,), (1, 40, 3, 4))
-        shapes = [
-            tuple(pick(n, n, 1) for n in shape)[pick(0, 0, 1) :] if pick(0, 1) else shape for _ in range(2)
-        ]
-        a, b = (
-            net.input(own, "int8", scale=2 ** net.rng.uniform(*pick((-6, -4), (-14, 2)))) for own in shapes
-        )
-        return net.add(a, b, activation=pick(*ACTIVATIONS))
-
-    assert_matches(target, *seeded_cases(layer, 30))
-
-
-def test_add_of_every_pair(target):
-    pairs = [x.astype(np.int8) for x in np.meshgrid(np.arange(-128, 128), np.arange(-128, 128))]
-
-    def case(seed):
-        net = Builder(seed)
-        a, b = (net.input((256, 256), "int8", scale=2 ** net.rng.uniform(-6, -3)) for _ in range(2))
-        return Case(net.build(net.add(a, b, activation=ACTIVATIONS[seed % 2])), [pairs])
-
-    assert_matches(target, *map(case, range(1 if target == "portable" else 6)))

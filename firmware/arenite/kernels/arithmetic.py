@@ -107,15 +107,9 @@ def combine_quantized(
     return to_output(int32(on_common_scale(a, b, operation, *terms)), scale, result)
 
 
-def linear(
-    a: int, b: int, weights: tuple, fractions: tuple, offset: int, drop: int, low: int, high: int
-) -> int:
-    """Stands in for a longer formula where the host has found it equal for every pair of inputs.
-
-    `fractions` add sixteenths to the weights. Where they are zero, they cost nothing.
-    """
-    fine = (a * fractions[0] + b * fractions[1]) >> 4
-    return clamp((a * weights[0] + b * weights[1] + fine + offset) >> drop, low, high)
+def linear(a: int, b: int, a_weight: int, b_weight: int, offset: int, drop: int, low: int, high: int) -> int:
+    """Stands in for a longer formula where the host has found it equal for every pair of inputs."""
+    return clamp((a * a_weight + b * b_weight + offset) >> drop, low, high)
 
 
 def multiply_quantized(a: int, b: int, zeros: tuple, scale: Scale, result: tuple) -> int:

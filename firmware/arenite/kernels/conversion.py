@@ -42,19 +42,19 @@ def quantize(x: float, scale_bits: int, inverse: Scale, result: tuple) -> int:
     """
     zero_point, low, high = result
     bits = float_to_bits(x)
-    size = high_word((bits & 0x7FFFFF | 0x800000) << 7, inverse.multiplier)
-    size >>= clamp(156 - _FRACTION_BITS - inverse.shift - (bits >> 23 & 255), 0, 31)
+    mantissa = ((bits & 0x7FFFFF | 0x800000) << 7) ^ (bits >> 31)
+    shift = clamp(156 - _FRACTION_BITS - inverse.shift - (bits >> 23 & 255), 0, 31)
     doubt = 4 if high < 256 else 32
-    size += (1 << (_FRACTION_BITS - 1)) + doubt
-    if size & ((1 << _FRACTION_BITS) - 2 * doubt):
-        size >>= _FRACTION_BITS
-    else:
-        size = _divide_and_round(bits, scale_bits)
-    return clamp((size ^ (bits >> 31)) - (bits >> 31) + zero_point, low, high)
+    offset = (zero_point << _FRACTION_BITS) + (1 << (_FRACTION_BITS - 1)) + doubt
+    steps = (high_word(mantissa, inverse.multiplier) >> shift) + offset
+    if steps & ((1 << _FRACTION_BITS) - 2 * doubt) == 0:
+        steps = (_divide_and_round(bits, scale_bits) + zero_point) << _FRACTION_BITS
+    return clamp(steps >> _FRACTION_BITS, low, high)
 
 
 @shared
 def _divide_and_round(bits: int, scale_bits: Const) -> int:
-    """The magnitude, with halves rounded up."""
+    """With halves away from zero."""
     ratio = float32(abs(bits_to_float(bits)) / bits_to_float(scale_bits))
-    return (int32(2.0 * ratio) + 1) >> 1 if ratio < 65536.0 else 65536
+    size = (int32(2.0 * ratio) + 1) >> 1 if ratio < 65536.0 else 65536
+    return -size if bits < 0 else size

@@ -1,6 +1,6 @@
 """Maps from elements to elements, with broadcasting, and the simplest functions for them."""
 
-from .language import I32, Pointer, unrolled
+from .language import I32, Pointer, pinned, unrolled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ def map_elements(
     out: Pointer, inputs: tuple, loops: tuple, function: "Callable", factors: tuple, unroll: int = 4
 ) -> None:
     """out = function(*inputs, *factors). `loops` lists (count, stride of out, strides of inputs), outermost first."""
-    count, stride, strides = loops[0] if loops else (1, 0, [0] * len(inputs))
+    count, stride, strides = loops[0] if loops else (1, 0, (0,) * len(inputs))
     if len(loops) > 1:
         for _ in range(count):
             map_elements(out, inputs, loops[1:], function, factors, unroll)
@@ -23,6 +23,8 @@ def map_elements(
     run = max([n for n in unrolled(1, unroll + 1) if count % n == 0])
     firsts = [x[0] for x in inputs]  # an input that stands still is read once
     for _ in range(count // run):
+        # Left alone, the optimiser keeps one counter for all, and works each address out anew.
+        out, inputs = pinned(out), tuple([pinned(x) if step else x for x, step in zip(inputs, strides)])
         for i in unrolled(run):
             values = [x[i * step] if step else first for x, step, first in zip(inputs, strides, firsts)]
             out[i * stride] = function(*values, *factors)

@@ -65,7 +65,7 @@ def one_over_one_plus(x: int) -> int:
     estimate = 1515870810 + multiply_q(half, -1010580540)  # 48/17 - 32/17 * half
     for _ in range(3):
         error = (1 << 29) - multiply_q(half, estimate)
-        estimate += saturating_shift_left(multiply_q(estimate, error), 2)
+        estimate += multiply_q(estimate, error) << 2
     return saturating_shift_left(estimate, 1)
 
 

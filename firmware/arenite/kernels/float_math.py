@@ -95,6 +95,11 @@ def _split_exp(x: float) -> tuple[int, float]:
 
 @shared
 def exp(x: float) -> float:
+    return inlined_exp(x)
+
+
+def inlined_exp(x: float) -> float:
+    """For a hot loop, in which its constants can stay in registers."""
     if not abs(x) < 104.0:
         return 0.0 if x < 0.0 else x * INFINITY
     n, e = _split_exp(x)
@@ -119,7 +124,7 @@ def tanh(x: float) -> float:
 
 @shared
 def logistic(x: float) -> float:
-    e = exp(-abs(x))
+    e = inlined_exp(-abs(x))
     return (e if x < 0.0 else 1.0) / (1.0 + e)
 
 

@@ -5,14 +5,13 @@ from .fixed_point import (
     clamp,
     inverse_square_root,
     log_of_sum,
-    multiply_q,
     reciprocal,
     rescale,
     rounding_shift,
     scaled,
 )
-from .float_math import exp, log
-from .language import F32, I8, I16, I32, Pointer, int32, leading_zeros, square_root
+from .float_math import exp, inlined_exp, log
+from .language import F32, I8, I16, I32, Pointer, int32, int64, leading_zeros, square_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ def softmax_float(out: F32, x: F32, depth: int, beta: float) -> None:
     largest = _largest(x, depth)
     total = 0.0
     for i in range(depth):
-        out[i] = exp((x[i] - largest) * beta)
+        out[i] = inlined_exp((x[i] - largest) * beta)
         total += out[i]
     inverse = 1.0 / total
     for i in range(depth):
@@ -75,9 +74,9 @@ def softmax_8_bit(out: Pointer, x: Pointer, depth: int, exponentials: I32, lowes
     bits = 8 * out.size
     largest = _largest(x, depth)
     inverse, excess = reciprocal(_sum_exponentials(x, depth, largest, exponentials), _SUM_INTEGER_BITS)
-    shift = min(excess + 30 - bits, 31)
+    shift = min(excess + 29 - bits, 31)
     for i in range(depth):
-        share = multiply_q(inverse, exponentials[largest - x[i]])
+        share = int32((int64(inverse) * exponentials[largest - x[i]] + (1 << 30)) >> 32)
         out[i] = min(((share >> shift) + 1) >> 1, (1 << bits) - 1) + lowest
 
 

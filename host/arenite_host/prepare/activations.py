@@ -27,7 +27,7 @@ def relu(operator: Operator, x: Tensor, out: Tensor) -> Formula:
         return Formula(activations.relu) if limits[1] is None else Formula(clamp, stored_range(out, *limits))
     if operator.kind == "RELU6" and x.dtype != np.uint8:  # TFLM takes the output's scale to be the input's
         return Formula(clamp, stored_range(x, *limits))
-    scale = scale_for(single(x.scale / out.scale), reach(x))
+    scale = scale_for(x.scale / out.scale, reach(x))
     return Formula(
         conversion.requantize, (x.zero_point, scale, (out.zero_point, *stored_range(out, *limits)))
     )
@@ -39,7 +39,7 @@ def leaky_relu(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     require(math.isfinite(slope), "its slope is not a number")
     if not is_quantized(x, out):
         return Formula(activations.leaky_relu, (slope,))
-    above, below = (scale_for(single(single(x.scale * own) / out.scale), reach(x)) for own in (1, abs(slope)))
+    above, below = (scale_for(x.scale * own / out.scale, reach(x)) for own in (1, abs(slope)))
     factors = x.zero_point, above, below, -1 if slope < 0 else 1, whole_range(out)
     return Formula(activations.leaky_relu_quantized, factors, unroll=2)
 
@@ -93,7 +93,7 @@ def hard_swish(operator: Operator, x: Tensor, out: Tensor) -> Formula:
 
 
 def _short_multiplier(real: float) -> tuple[int, int]:
-    multiplier, shift = quantize_multiplier(single(real))
+    multiplier, shift = quantize_multiplier(real)
     return min((multiplier + 2**15) >> 16, 32767), shift
 
 

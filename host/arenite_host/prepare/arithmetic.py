@@ -12,7 +12,7 @@ from .checks import operands, require, require_shape, unsupported_types
 from .line_fitting import fit_line
 from .lowering import Lowering, prepares
 from .mapping import Guard
-from .scales import activation_range, reach, scale_for, single, stored_range
+from .scales import activation_range, reach, scale_for, stored_range
 from .steps import Step, call, reads, writes
 from .tables import Formula, is_quantized, maps, require_one_type, whole_range
 
@@ -27,10 +27,9 @@ def add(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
     if not is_quantized(a, b, out):
         # TFLM ignores the activation of an int32 ADD.
         return Formula(operation) if adds and out.dtype == np.int32 else _activated(operation, operator, out)
-    rounded = float if adds else single  # as TFLM works out the scales
     lift, common = _LIFTS[out.dtype.itemsize], 2 * max(a.scale, b.scale)
-    terms = tuple(term(x, lift, rounded(x.scale / common)) for x in (a, b))
-    scale = scale_for(rounded(common / (2**lift * out.scale)), max(reach(a), reach(b)) << lift)
+    terms = tuple(term(x, lift, x.scale / common) for x in (a, b))
+    scale = scale_for(common / (2**lift * out.scale), max(reach(a), reach(b)) << lift)
     require(scale.shift <= 0, "its output's scale is far finer than its inputs'")
     limits = activation_range(operator, out)
     if out.dtype == np.int8 and min(a.size, b.size) > 1:
@@ -86,8 +85,7 @@ def divide(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
     if not is_quantized(a, b, out):
         operation = float_math.divide if out.dtype.kind == "f" else arithmetic.divide_ints
         return _activated(operation, operator, out, _nonzero())
-    require(single(b.scale * out.scale), "its scales are out of range")
-    scale = scale_for(single(a.scale / single(b.scale * out.scale)), 2**31)
+    scale = scale_for(a.scale / (b.scale * out.scale), 2**31)
     factors = (a.zero_point, b.zero_point), scale, (out.zero_point, *activation_range(operator, out))
     return Formula(arithmetic.divide_quantized, factors, _nonzero(b.zero_point), unroll=1)
 

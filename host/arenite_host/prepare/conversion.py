@@ -38,7 +38,7 @@ def quantize(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     if x.dtype.kind == "f":
         inverse = scale_for(1 / out.scale, 1)
         require(inverse.multiplier, "its scale is out of range")
-        return Formula(conversion.quantize, (float_to_bits(out.scale), inverse, whole_range(out)), unroll=2)
+        return Formula(conversion.quantize, (float_to_bits(out.scale), inverse, whole_range(out)))
     _require_one_scale(x)
     return Formula(
         conversion.requantize, (x.zero_point, scale_for(x.scale / out.scale, reach(x)), whole_range(out))

@@ -3,13 +3,10 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
-
 from arenite.kernels import arithmetic, elementwise, float_math
 from arenite.kernels.fixed_point import clamp, inverse_square_root, rescale
 from arenite_host.model.graph import Operator, Tensor
 
-from .checks import require
 from .mapping import Guard
 from .scales import quantize_multiplier, reach, round_away, scale_for, single, type_range
 from .tables import Formula, is_quantized, maps, require_one_type, whole_range
@@ -60,7 +57,7 @@ def magnitude(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     require_one_type(x, out)
     if not x.quantization or not is_quantized(x, out):
         return Formula(arithmetic.magnitude)
-    scale = scale_for(single(x.scale / out.scale), reach(x))
+    scale = scale_for(x.scale / out.scale, reach(x))
     return Formula(arithmetic.magnitude_quantized, (x.zero_point, scale, whole_range(out)))
 
 
@@ -68,9 +65,7 @@ def magnitude(operator: Operator, x: Tensor, out: Tensor) -> Formula:
 def inverse_root(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     if not is_quantized(x, out):
         return Formula(arithmetic.inverse_root, unroll=1)
-    product = single(single(np.sqrt(x.scale)) * out.scale)
-    require(product > 0, "its scales are out of range")
-    multiplier, shift = quantize_multiplier(1 / product)
+    multiplier, shift = quantize_multiplier(1 / (math.sqrt(x.scale) * out.scale))
 
     def entry(stored: int) -> int:
         if stored == x.zero_point:

@@ -7,7 +7,7 @@ from arenite.kernels import arithmetic, elementwise
 from arenite_host.model.graph import Operator, Tensor
 
 from .arithmetic import term
-from .checks import operands, require
+from .checks import operands, require, require_quantized
 from .lowering import Lowering, prepares
 from .reshape import copy_step
 from .steps import Step
@@ -30,8 +30,11 @@ def compare(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
     require_one_type(a, b)
     require(out.dtype == bool, "its output is not bool")
     comparison = _COMPARISONS[operator.kind]
-    if a.dtype.name not in ("int8", "uint8", "int16") or not (a.scale and b.scale):
+    if a.dtype.name not in ("int8", "uint8") or not (a.scale and b.scale):
+        same = (a.scale, a.zero_point) == (b.scale, b.zero_point)
+        require(same or a.dtype != "int16", "its int16 inputs differ in scale")
         return Formula(comparison)
+    require_quantized(a, b)
     terms = [term(x, _COMPARISON_LIFT, x.scale) for x in (a, b)]
     return Formula(arithmetic.on_common_scale, (comparison, *terms), unroll=2)
 

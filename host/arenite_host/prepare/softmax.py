@@ -10,11 +10,12 @@ from arenite_host.model.graph import Operator, Tensor
 
 from .checks import operands, require, require_quantized, require_shape, signature, unsupported_types
 from .lowering import Lowering, prepares
-from .scales import scale_for
+from .scales import scale_for, single
 from .steps import Region, Step, call, constant, reads, writes
 
 _INTEGER_BITS = 5  # of a scaled difference from the largest input
 _FRACTION_BITS = 31 - _INTEGER_BITS
+_INT16_ENDS = np.array([-32768, 32767], np.float32)
 _MOST_INT16_CLASSES = 65536  # their sum must fit 31 bits
 
 
@@ -100,10 +101,10 @@ def _exponentials(scale: Scale, radius: int) -> Region:
 
 def _int16_table(function: Callable, span: int, zero: int) -> Region:
     """513 samples from 0 to 1, each moved by half the error midway to the next. TFLM makes them in float32."""
-    first, last = np.float32(span / 65535) * np.float32([-32768 - zero, 32767 - zero])
+    first, last = single(span / 65535) * (_INT16_ENDS - zero)
     step = (last - first) / 512
     places = first + np.arange(513, dtype=np.float32) * step
-    lowest, highest = np.float32(2 / 65535) * np.float32([-32768, 32767])
+    lowest, highest = single(2 / 65535) * _INT16_ENDS
 
     def sample(x: np.ndarray) -> np.ndarray:
         return function(x.astype(float)).astype(np.float32) * (65536 / (highest - lowest))
