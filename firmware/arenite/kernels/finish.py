@@ -82,6 +82,16 @@ def scale_quickly(
     )
 
 
+def scale_down(total: int, doubled: int, offset: int, drop: int, low: int, high: int) -> int:
+    """`scale_exactly` for a scale below a half, where the sum has no bits to spare.
+
+    `doubled` is twice the multiplier, less the 2**32 that adding the sum itself makes up for.
+    """
+    total = int32(total)
+    x = int32((int64(total) * opaque(doubled) + (1 << 31)) >> 32) + total
+    return clamp((x + offset + (x >> 31)) >> drop, low, high)
+
+
 def scale_widely(
     total: int,
     multiplier: int,

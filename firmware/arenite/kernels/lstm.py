@@ -3,10 +3,10 @@
 from collections import namedtuple
 
 from .activations import logistic_int16, tanh_int16
-from .finish import limit_float
-from .fixed_point import clamp, multiply_q, rescale
+from .finish import Finish, limit_float
+from .fixed_point import clamp
 from .float_math import logistic, tanh
-from .language import I32, U16, Pointer, shared, unrolled
+from .language import I32, U16, Pointer, pinned, shared, unrolled
 from .product import multiply
 
 TYPE_CHECKING = False
@@ -53,36 +53,40 @@ def update_float(fresh: Pointer, recurrent: Pointer, cell: float, clip: float) -
     return cell, tanh(cell) * logistic(fresh[3] + recurrent[3])
 
 
-def _saturate(x: int) -> int:
-    return clamp(x, -32768, 32767)
+def _finished(total: int, finish: Finish) -> int:
+    return finish.apply(total, *finish.factors)
 
 
-def _scaled_product(a: int, b: int, multiplier: int, shift: int) -> int:
-    """`rescale(a * b, ...)`, quicker for a product of 30 bits, and quicker still for a power of two."""
-    if shift >= 0:
-        return rescale(a * b, multiplier, shift)
-    x = (a * b + 1) >> 1 if multiplier == 1 << 30 else multiply_q(a * b, multiplier)
-    return (x + (1 << (-shift - 1)) + (x >> 31)) >> -shift
+def _gate(fresh: Pointer, recurrent: Pointer, gate: int, finishes: tuple) -> int:
+    terms = [fresh[gate], recurrent[gate]]
+    if finishes:
+        terms = [_finished(total, side[gate]) for total, side in zip(terms, finishes)]
+    return clamp(terms[0] + terms[1], -32768, 32767)
 
 
 def update_int(
     fresh: Pointer,
     recurrent: Pointer,
     cell: int,
+    finishes: tuple,
     table: U16,
-    scales: tuple,
-    cell_limits: tuple,
-    output: tuple,
+    products: tuple,
+    cell_scale: tuple,
+    clip: "int | None",
 ) -> tuple[int, int]:
-    """Gates have 12 bits after the point. `output` is its zero point and its limits.
+    """Gates have 12 bits after the point, or get them from `finishes`, by side and gate.
 
-    `scales` are (multiplier, shift) for what the cell keeps, what it takes in, its tanh and the output.
+    `products` finish what the cell keeps, what it takes in, and the output.
     """
-    forget = logistic_int16(_saturate(fresh[1] + recurrent[1]), table, 3, 0)
-    kept = _saturate(_scaled_product(forget, cell, *scales[0]))
-    admit = logistic_int16(_saturate(fresh[0] + recurrent[0]), table, 3, 0)
-    news = tanh_int16(_saturate(fresh[2] + recurrent[2]), table, 3, 0)
-    cell = clamp(kept + _saturate(_scaled_product(admit, news, *scales[1])), *cell_limits)
-    reveal = logistic_int16(_saturate(fresh[3] + recurrent[3]), table, 3, 0)
-    hidden = _scaled_product(tanh_int16(cell, table, *scales[2]), reveal, *scales[3])
-    return cell, clamp(hidden + output[0], output[1], output[2])
+    forget = logistic_int16(_gate(fresh, recurrent, 1, finishes), table, 3, 0)
+    kept = pinned(_finished(forget * cell, products[0]))
+    admit = pinned(logistic_int16(_gate(fresh, recurrent, 0, finishes), table, 3, 0))
+    news = tanh_int16(_gate(fresh, recurrent, 2, finishes), table, 3, 0)
+    cell = kept + _finished(admit * news, products[1])
+    cell = pinned(clamp(cell, -32768, 32767) if clip is None else clamp(cell, -clip, clip))
+    reveal = logistic_int16(_gate(fresh, recurrent, 3, finishes), table, 3, 0)
+    return cell, _finished(tanh_int16(cell, table, *cell_scale) * reveal, products[2])
+
+
+def unscaled(total: int) -> int:
+    return total

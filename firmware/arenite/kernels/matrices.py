@@ -11,10 +11,11 @@ Side = namedtuple("Side", ("pitch", "stride", "zero"))
 # Vectors of `depth` terms. The right one's, which give the output's `columns`, go in `tiles` of (repeats, size).
 Product = namedtuple("Product", ("left", "right", "depth", "columns", "tiles"))
 
-_UNROLL = 4
+_RUN = 4
 
 
-def _add_terms(sums: list, a: Pointer, b: Pointer, rows: int, shape: Product, count: int) -> list:
+def add_terms(sums: list, a: Pointer, b: Pointer, rows: int, shape: Product, count: int) -> list:
+    """Add `count` terms to each sum. A primitive: a target may replace it."""
     left, right = shape.left, shape.right
     for k in unrolled(count):
         inputs = [a[r * left.pitch + k * left.stride] for r in unrolled(rows)]
@@ -28,21 +29,30 @@ def _add_terms(sums: list, a: Pointer, b: Pointer, rows: int, shape: Product, co
     return sums
 
 
-def add_products(sums: list, a: Pointer, b: Pointer, rows: int, shape: Product) -> list:
-    """Add the whole depth to each sum, but for the right zero point. A primitive: a target may replace it."""
-    for _ in range(shape.depth // _UNROLL):
-        sums = _add_terms(sums, a, b, rows, shape, _UNROLL)
-        a = pinned(a + _UNROLL * shape.left.stride)
-        b = pinned(b + _UNROLL * shape.right.stride)
-    return _add_terms(sums, a, b, rows, shape, shape.depth % _UNROLL)
+def _add_stretch(sums: list, a: Pointer, b: Pointer, rows: int, shape: Product, count: int) -> list:
+    for k in unrolled(0, count, _RUN):
+        sums = add_terms(
+            sums, a + k * shape.left.stride, b + k * shape.right.stride, rows, shape, min(count - k, _RUN)
+        )
+    return sums
+
+
+def _add_products(sums: list, a: Pointer, b: Pointer, rows: int, shape: Product) -> list:
+    """Add the whole depth to each sum, but for the right zero point."""
+    for _ in range(shape.depth // (2 * _RUN)):
+        sums = _add_stretch(sums, a, b, rows, shape, 2 * _RUN)
+        a = pinned(a + 2 * _RUN * shape.left.stride)
+        b = pinned(b + 2 * _RUN * shape.right.stride)
+    return _add_stretch(sums, a, b, rows, shape, shape.depth % (2 * _RUN))
 
 
 def _zero_point_share(a: Pointer, shape: Product) -> int:
     """What the right zero point adds to every sum of a row."""
-    total = -shape.depth * shape.left.zero
-    for k in range(shape.depth):
-        total += a[k * shape.left.stride]
-    return total * shape.right.zero
+    total, stride = -shape.depth * shape.left.zero, shape.left.stride
+    for _ in range(shape.depth // _RUN):
+        total += sum([a[k * stride] for k in unrolled(_RUN)])
+        a = pinned(a + _RUN * stride)
+    return (total + sum([a[k * stride] for k in unrolled(shape.depth % _RUN)])) * shape.right.zero
 
 
 def _write_tile(
@@ -62,7 +72,7 @@ def _write_tile(
         sums = [total - shares[i % rows] for i, total in enumerate(sums)]
     if bias is not None:
         sums = [total + bias[i // rows] for i, total in enumerate(sums)]
-    finish_tile(out, shape.columns, add_products(sums, a, b, rows, shape), finish, records, columns)
+    finish_tile(out, shape.columns, _add_products(sums, a, b, rows, shape), finish, records, columns)
 
 
 @shared

@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from arenite.kernels import copying, lstm
+from arenite.kernels.finish import Finish, int_bias
 from arenite.kernels.lstm import GATES, Block
 from arenite_host.model.graph import Operator, Tensor
 
@@ -16,10 +17,9 @@ from .hybrid import INTS, Quantizer, is_hybrid
 from .lowering import Lowering, Unsupported, prepares
 from .product import pack, tile_style
 from .rescaling import Rescaling
-from .scales import quantize_multiplier
 from .sigmoid import sigmoid_table
 from .steps import Region, Step, Varying, call, constant, reads, scratch, temporary, updates, writes
-from .weighted import Weighted, float_weighted, hybrid_scales, hybrid_weighted, integer_weighted
+from .weighted import Weighted, float_weighted, hybrid_scales, hybrid_weighted, integer_weighted, sums_of
 
 # Places among the operator's inputs.
 _INPUT_WEIGHTS, _RECURRENT_WEIGHTS, _BIASES, _STATES = range(1, 5), range(5, 9), range(12, 16), (18, 19)
@@ -33,7 +33,8 @@ _TYPES = (
     ("int16", "int8", "int64", "int16"),
 )
 _GATE_SCALE = 2**-12
-_MOST_BLOCK_UNITS = 16
+_INT16 = -32768, 32767
+_MOST_BLOCK_UNITS = 10
 
 
 @prepares("UNIDIRECTIONAL_SEQUENCE_LSTM", types="int8 int16 float32")
@@ -43,14 +44,15 @@ def unidirectional_sequence_lstm(operator: Operator, context: Lowering) -> Itera
     batches, units = _check(operator, given)
     hidden, cell = (given[i] for i in _STATES)
     biases = _by_unit([value_of(given[i], "bias") for i in _BIASES])
-    layers = [
+    sides = (
         _gate_layer(x, [given[i] for i in _INPUT_WEIGHTS], biases),
         _gate_layer(hidden, [given[i] for i in _RECURRENT_WEIGHTS], 0 * biases),
-    ]
+    )
+    layers, late_finishes = [layer for layer, _ in sides], tuple(late for _, late in sides if late)
     quantizers = [Quantizer(layer, operator, like_litert=True) for layer in layers if is_hybrid(layer)]
     layers = [quantizer.layer for quantizer in quantizers] or layers
     parts = list(_parts(layers, INTS if quantizers else x.dtype, context))
-    arithmetic = tuple(layer.finish for layer in layers), *_update(operator, hidden, cell)
+    arithmetic = tuple(layer.finish for layer in layers), *_update(operator, hidden, cell, late_finishes)
 
     depth, times = x.shape[2], out.size // (batches * units)
     latest = [reads(hidden, batch * units, units) for batch in range(batches)]
@@ -64,7 +66,7 @@ def unidirectional_sequence_lstm(operator: Operator, context: Lowering) -> Itera
         for first, repeats, block, packed in parts:
             count = repeats * block.units
             results = writes(out, row * units + first, count), updates(cell, batch * units + first, count)
-            gates = scratch(2 * GATES * block.units, cell.dtype)
+            gates = scratch(2 * GATES * block.units, np.int32 if late_finishes else cell.dtype)
             step = call(
                 lstm.advance, *results, tuple(inputs), gates, packed, Varying(repeats), block, *arithmetic
             )
@@ -106,18 +108,31 @@ def _by_unit(gates: list[np.ndarray]) -> np.ndarray:
     return np.stack(gates, axis=1).reshape(-1, *gates[0].shape[1:])
 
 
-def _gate_layer(x: Tensor, gates: list[Tensor], biases: np.ndarray) -> Weighted:
+def _gate_layer(x: Tensor, gates: list[Tensor], biases: np.ndarray) -> tuple[Weighted, tuple[Finish, ...]]:
+    """For int8, also each gate's finish. Left to the cell's update, its factors need no room in the records."""
     weights = _by_unit([value_of(gate, "weights") for gate in gates])
     if weights.dtype.kind == "f":
-        return float_weighted(weights, biases, (-math.inf, math.inf))
+        return float_weighted(weights, biases, (-math.inf, math.inf)), ()
     scales = _by_unit([hybrid_scales(gate, gate.shape[0]) for gate in gates])
     if x.dtype.kind == "f":
-        return hybrid_weighted(weights, scales, biases, (-math.inf, math.inf))
+        return hybrid_weighted(weights, scales, biases, (-math.inf, math.inf)), ()
     require_quantized(x)
     with np.errstate(over="ignore"):
         scales = (np.float32(x.scale) * scales).astype(float) / _GATE_SCALE
-    rescaling = Rescaling(scales, 0, (-32768, 32767), wide=x.dtype == np.int16)
-    return integer_weighted(weights, biases, x.dtype, x.zero_point, rescaling)
+    rescaling = Rescaling(scales, 0, _INT16, wide=x.dtype == np.int16)
+    if rescaling.wide:
+        return integer_weighted(weights, biases, x.dtype, x.zero_point, rescaling), ()
+    require((scales.reshape(-1, GATES) == scales[:GATES]).all(), "a gate's weights have several scales")
+    sums = sums_of(weights, biases, x.dtype, x.zero_point)
+    least, most = (np.add(sums.starts, reach).reshape(-1, GATES) for reach in (sums.least, sums.most))
+    late = tuple(
+        replace(rescaling, scales=scales[i : i + 1]).uniform_finish(int(low), int(high))
+        for i, (low, high) in enumerate(zip(least.min(axis=0), most.max(axis=0), strict=True))
+    )
+    records = np.array(sums.starts).astype(np.int32)[:, None]
+    return Weighted(
+        weights, records, Finish(int_bias, lstm.unscaled, 1, ()), records.dtype, x.zero_point
+    ), late
 
 
 def _parts(
@@ -144,7 +159,7 @@ def _parts(
         yield run[0][0], len(run), block, constant(np.concatenate([part for item in run for part in item[2]]))
 
 
-def _update(operator: Operator, hidden: Tensor, cell: Tensor) -> tuple[Callable, tuple]:
+def _update(operator: Operator, hidden: Tensor, cell: Tensor, late_finishes: tuple) -> tuple[Callable, tuple]:
     clip = operator.options["cell_clip"]
     if cell.dtype.kind == "f":
         return lstm.update_float, (clip if clip > 0 else math.inf,)
@@ -152,18 +167,15 @@ def _update(operator: Operator, hidden: Tensor, cell: Tensor) -> tuple[Callable,
     # The tanh takes the cell's scale for the nearest power of two.
     finer = -12 - round(math.log2(cell.scale))
     require(abs(finer) <= 14, "its cell's scale is out of range")
-    scales = (
-        quantize_multiplier(2**-15),
-        quantize_multiplier(2**-30 / cell.scale),
-        (3, finer) if finer > 0 else (3 << -finer, 0),
-        quantize_multiplier(2**-30 / hidden.scale),
-    )
-    limit = int(min(clip / cell.scale, 32767)) if clip > 0 else None
-    limits = (-32768, 32767) if limit is None else (-limit, limit)
     bounds = np.iinfo(hidden.dtype)
-    return lstm.update_int, (
-        constant(sigmoid_table()),
-        scales,
-        limits,
-        (hidden.zero_point, bounds.min, bounds.max),
+    products = tuple(
+        Rescaling(np.array([scale]), zero_point, limits).uniform_finish(-(2**30), 2**30)
+        for scale, zero_point, limits in (
+            (2**-15, 0, _INT16),
+            (2**-30 / cell.scale, 0, _INT16),
+            (2**-30 / hidden.scale, hidden.zero_point, (bounds.min, bounds.max)),
+        )
     )
+    cell_scale = (3, finer) if finer > 0 else (3 << -finer, 0)
+    limit = int(min(clip / cell.scale, 32767)) if clip > 0 else None
+    return lstm.update_int, (late_finishes, constant(sigmoid_table()), products, cell_scale, limit)

@@ -14,7 +14,8 @@ from .lowering import MOST_BANDS, Lowering
 from .rescaling import Sums
 from .steps import Step, call, constant, reads, writes
 from .weighted import Weighted, biases_of, checked_bias, rescaling_of, weighted
-from .window import split_evenly
+
+_TILE = 2, 3  # rows and columns. Rows cost more, since they lose their zero point as they are loaded
 
 
 def matrix_product(
@@ -32,10 +33,8 @@ def matrix_product(
         pitch, stride = (1, vectors) if swapped else (depth, 1)
         return Side(pitch, stride, x.zero_point if a.dtype.kind != "f" else 0)
 
-    tiling = context.target.tiling
-    most_columns, most_rows = tiling.float_tile if layer.sums.kind == "f" else tiling.tile
-    most_columns = tiling.vector_channels if rows == 1 else most_columns
-    tiles = tuple(split_evenly(columns, max(most_columns * 4 // layer.sums.itemsize, 1)))
+    most_rows, most_columns = _TILE if rows > 1 else (1, context.target.tiling.vector_channels)
+    tiles = _split(columns, max(most_columns * 4 // layer.sums.itemsize, 1))
     shape = Product(side(a, rows, by_depth[0]), side(b, columns, by_depth[1]), depth, columns, tiles)
     height = rows if by_depth[0] else most_rows * -(-out.size // (columns * most_rows * MOST_BANDS))
     matrices = np.broadcast_arrays(*(np.arange(prod(own)).reshape(own) for own in (a_batches, b_batches)))
@@ -47,8 +46,12 @@ def matrix_product(
                 reads(a, (i * rows + top) * depth, count * depth),
                 reads(b, j * columns * depth, columns * depth),
             )
-            row_tiles = tuple(split_evenly(count, most_rows))
+            row_tiles = _split(count, most_rows)
             yield call(multiply_matrices, band, *sides, records, late_bias, row_tiles, shape, layer.finish)
+
+
+def _split(total: int, most: int) -> tuple:
+    return tuple(part for part in ((total // most, most), (1, total % most)) if all(part))
 
 
 def _arithmetic(operator: Operator, columns: int, depth: int, late_bias: Tensor | None) -> Weighted:

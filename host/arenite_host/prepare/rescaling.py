@@ -44,17 +44,18 @@ class Rescaling:
             )
             for scale, start, low, high in zip(self.scales, sums.starts, sums.least, sums.most, strict=True)
         ]
-        factors = _quick_wide_factors(channels) if self.wide else _quick_factors(channels)
         starts = np.array([int32(start) for start in sums.starts])
-        if factors:
-            return *with_factors(kernels.int_bias, starts, kernels.scale_quickly, factors), np.dtype(np.int32)
-        if not self.wide:
-            factors = [channel.exact_factors for channel in channels]
-            return *with_factors(kernels.int_bias, starts, kernels.scale_exactly, factors), np.dtype(np.int32)
-        factors = [channel.wide_factors for channel in channels]
-        narrow = min(sums.least) in _INT32 and max(sums.most) in _INT32
-        start, dtype = (kernels.int_bias, "int32") if narrow else (kernels.wide_bias, "int64")
-        return *with_factors(start, 0 * starts, kernels.scale_widely, factors), np.dtype(dtype)
+        apply, factors = _wide_finish(channels) if self.wide else _narrow_finish(channels)
+        start, dtype = kernels.int_bias, "int32"
+        if apply is kernels.scale_widely:
+            starts *= 0  # they are in its offset
+            if min(sums.least) not in _INT32 or max(sums.most) not in _INT32:
+                start, dtype = kernels.wide_bias, "int64"
+        return *with_factors(start, starts, apply, factors), np.dtype(dtype)
+
+    def uniform_finish(self, least: int, most: int) -> Finish:
+        """For one scale, and sums that lie between these. All its factors are compiled in."""
+        return self.finish(Sums([0], [least], [most]))[1]
 
 
 def with_factors(
@@ -122,24 +123,37 @@ class _Channel:
             tie = 0 if self.limits[0] >= self.zero_point else 1 << (lift - 1)
         return lift, self.multiplier, offset, tie, drop, *self.limits
 
+    def down_factors(self) -> tuple | None:
+        """For `scale_down`, if its offset cannot overflow."""
+        if self.shift >= 0 or not self.multiplier:
+            return None
+        offset = (2 * self.zero_point + 1) << (-self.shift - 1)
+        largest = max(-self.lowest_sum, self.highest_sum) if self.has_room(0) else 1 << 31
+        if (largest * self.multiplier >> 31) + 2 + abs(offset) not in _INT32:
+            return None
+        return int32(2 * self.multiplier), offset, -self.shift, *self.limits
 
-def _quick_factors(channels: list[_Channel]) -> list | None:
+
+def _narrow_finish(channels: list[_Channel]) -> tuple[Callable, list]:
     constants = [channel.constant_output() for channel in channels]
     for drop in _DROPS:
         factors = [c.quick_factors(drop, value) for c, value in zip(channels, constants, strict=True)]
         if all(factors):
-            return factors
-    return None
+            return kernels.scale_quickly, factors
+    factors = [channel.down_factors() for channel in channels]
+    if all(factors):
+        return kernels.scale_down, factors
+    return kernels.scale_exactly, [channel.exact_factors for channel in channels]
 
 
-def _quick_wide_factors(channels: list[_Channel]) -> list | None:
+def _wide_finish(channels: list[_Channel]) -> tuple[Callable, list]:
     """The short multiplier can move 16 bits within its word, so channels mostly agree on what to drop."""
-    common = min(-1 - channel.shift for channel in channels if channel.multiplier or channel is channels[0])
+    common = min((-1 - channel.shift for channel in channels if channel.multiplier), default=1)
     if common < 1 or not all(channel.has_room(0) and channel.zero_point == 0 for channel in channels):
-        return None
+        return kernels.scale_widely, [channel.wide_factors for channel in channels]
     factors = []
     for channel in channels:
         drop = max(common, -17 - channel.shift)
         multiplier = channel.short_multiplier << (drop + 17 + channel.shift)
         factors.append((0, multiplier, 1 << (drop - 1), 0, drop, *channel.limits))
-    return factors
+    return kernels.scale_quickly, factors
