@@ -96,17 +96,23 @@ def test_circular_buffer(target):
     assert_matches(target, net.build(*outputs), invocations=7)
 
 
+def test_circular_buffer_keeps_its_slots_though_its_output_is_no_variable(target):
+    kept, plain = Builder(), Builder()
+    reference = kept.build(circular_buffer(kept, kept.input((1, 1, 1, 6)), 5))
+    data = plain.build(plain.op("CIRCULAR_BUFFER", [plain.input((1, 1, 1, 6))], (1, 5, 1, 6)))
+    inputs = plain.noise(7)
+    (found,) = run_builds([compile_model(data, target, "m")], [inputs])
+    assert_same(np.array(found), np.array(run_reference(reference, inputs).outputs))
+
+
 STRIDED = """
 import arenite, m
 net = arenite.Interpreter(m)
 for _ in range(2):
     for turn in range({turns}):
         net.input(0).data[:] = bytes([turn, 2 * turn])
-        try:
-            net.invoke()
-            print(bytes(net.output(0).data).hex())
-        except arenite.DataError:
-            print("none")
+        net.invoke()
+        print(bytes(net.output(0).data).hex() if net.output(1).data[0] else "none")
     net.reset()
 """
 

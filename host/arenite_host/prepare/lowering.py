@@ -47,6 +47,7 @@ class Lowering:
         self.resources: dict[tuple[str, str], Tensor] = {}
         self.handles: dict[Tensor, tuple[str, str]] = {}
         self.changing: set[Tensor] = set()  # written more than once, as a loop's state is
+        self.early_end = Step()  # where a run goes that has no outputs to give
         self._homes: dict[Tensor, tuple[Tensor, int]] = {}
         self._row_bytes: dict[Tensor, int] = {}
 

@@ -7,7 +7,7 @@ from math import gcd
 import numpy as np
 
 from arenite.kernels import control, copying
-from arenite.layout import FEED
+from arenite.events import FEED
 from arenite_host.errors import ModelError
 from arenite_host.model.graph import Model, Tensor
 from arenite_host.options import Options
@@ -46,12 +46,15 @@ def prepare_program(
     if context.problems:
         raise ModelError("\n".join(f"{model.name}: {problem}" for problem in context.problems))
     outputs = tuple(_in_head(tensor, context) for tensor in main.outputs)
+    if any(step.outcome is context.early_end for layer in context.layers for step in layer.steps):
+        outputs += (Tensor("ready", (), np.dtype(np.bool_)),)
+        context.add(None, _report_readiness(outputs[-1], context.early_end))
 
     body, context.layers = context.layers, []
     regions = [region for layer in body for step in layer.steps for region in step.regions]
     variables = tuple(dict.fromkeys(region.tensor for region in regions if region.tensor.variable))
     if variables:
-        variables = (Tensor("started", (1,), np.dtype(np.int32), variable=True), *variables)
+        variables = (Tensor("started", (1,), np.dtype(np.uint8), variable=True), *variables)
         context.add(None, _start_state(variables))
     row_bytes = 0
     if options.feed_rows and main.inputs:
@@ -71,8 +74,18 @@ def _in_head(output: Tensor, context: Lowering) -> Tensor:
     return copy
 
 
+def _report_readiness(ready: Tensor, early_end: Step) -> Iterator[Step]:
+    """A model whose runs may end early gets one more output, which says whether the others hold anything."""
+    end = Step()
+    yield call(copying.fill, writes(ready), 1, 1)
+    yield Step(outcome=end)
+    yield early_end
+    yield call(copying.fill, writes(ready), 0, 1)
+    yield end
+
+
 def _start_state(variables: tuple[Tensor, ...]) -> Iterator[Step]:
-    """So that `reset()` only has to clear one word."""
+    """So that `reset()` only has to clear one byte."""
     started, end = variables[0], Step()
     yield Step(control.is_true, (reads(started),), end)
     for tensor in variables[1:]:

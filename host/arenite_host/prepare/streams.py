@@ -17,7 +17,7 @@ from .checks import operands, require, require_shape, signature, unsupported_typ
 from .custom import typed_operands, whole_option
 from .lowering import Lowering, Unsupported, prepares
 from .reshape import copy_step
-from .steps import Fault, Region, Step, call, reads, updates, writes
+from .steps import Region, Step, call, reads, updates, writes
 
 _MOST_STATE = 1 << 24  # samples, which is 17 minutes at 16 kHz
 
@@ -90,7 +90,7 @@ def overlap_add(operator: Operator, context: Lowering) -> Iterator[Step]:
 
 @prepares("CIRCULAR_BUFFER", types="int8")
 def circular_buffer(operator: Operator, context: Lowering) -> Iterator[Step]:
-    """With a stride in time, the runs between outputs stop here, as TFLM's do with kTfLiteAbort."""
+    """With a stride in time, the runs between outputs end here, as TFLM's do with kTfLiteAbort."""
     x, out = typed_operands(operator, "int8", "int8")
     require(len(out.shape) == 4 and out.shape[0] == 1, "its output is not one batch of slots")
     require_shape(x, (1, 1, *out.shape[2:]), "input")
@@ -100,9 +100,7 @@ def circular_buffer(operator: Operator, context: Lowering) -> Iterator[Step]:
     if period > 1:
         onward = Step()
         yield Step(streams.is_due, (_state(1, np.int32), period - 1, period), onward)
-        yield Step(
-            outcome=Fault(f"has an output once in {period} runs, and none now. Give it the next input")
-        )
+        yield Step(outcome=context.early_end)
         yield onward
     if slots is not out:
         yield copy_step(out, slots)
