@@ -3,12 +3,13 @@
 
 #include "py/obj.h"
 
-// Written by the host before the CPU starts (device/emulator.py). The disk follows, and then the heap.
+// Written by the host before the CPU starts (device/emulator.py). Then come the disk, the heap and ROMFS.
 typedef struct {
     uint32_t heap_bytes;
     uint32_t disk_bytes;
     uint32_t trap_unaligned;
-    char machine[116];
+    char machine[112];
+    uint32_t rom_bytes;
     uint8_t disk[];
 } settings_t;
 

@@ -19,6 +19,7 @@
 extern const mp_obj_module_t mp_module_os;
 extern char code_memory_start[], code_memory_end[];
 
+static const MP_DEFINE_STR_OBJ(library_folder, "/lib");
 static char *free_code_memory;
 
 #ifdef MP_PLAT_COMMIT_EXEC
@@ -51,7 +52,7 @@ static void start_interpreter(void) {
     rename_machine(mp_load_attr(MP_OBJ_FROM_PTR(&mp_module_sys), MP_QSTR_implementation), MP_QSTR__machine);
     rename_machine(mp_call_function_0(mp_load_attr(MP_OBJ_FROM_PTR(&mp_module_os), MP_QSTR_uname)), MP_QSTR_machine);
     disk_mount();
-    mp_obj_list_append(mp_sys_path, MP_OBJ_NEW_QSTR(MP_QSTR__slash_lib));
+    mp_obj_list_append(mp_sys_path, MP_OBJ_FROM_PTR(&library_folder));
 }
 
 void run_micropython(void) {

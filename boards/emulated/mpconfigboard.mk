@@ -3,7 +3,7 @@
 # Set ahead of the family's file, which may add to them. They replace the port's own start-up code and
 # drivers, which have no clock, no disk and no Ctrl-C.
 override SRC_C = \
-	$(addprefix $(BOARD_DIR)/,main.c clock.c console.c disk.c) \
+	$(addprefix $(BOARD_DIR)/,main.c clock.c console.c disk.c rom.c) \
 	shared/libc/string0.c \
 	shared/readline/readline.c \
 	$(addprefix shared/runtime/,interrupt_char.c pyexec.c stdout_helpers.c sys_stdio_mphal.c)

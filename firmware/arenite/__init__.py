@@ -7,8 +7,14 @@ net.invoke()
 print(net.output(0).argmax())
 """
 
-from .arena import Arena
-from .errors import ArenaFullError, DataError, ModelError, StaleError
-from .interpreter import Interpreter
+from .arena import Arena as Arena
+from .interpreter import Interpreter as Interpreter
 
-__all__ = ("Arena", "ArenaFullError", "DataError", "Interpreter", "ModelError", "StaleError")
+
+def __getattr__(name: str) -> "type[Exception]":
+    """ArenaFullError, DataError, ModelError and StaleError, which take no RAM until they are named."""
+    if not name.endswith("Error"):
+        raise AttributeError(name)
+    from . import errors
+
+    return getattr(errors, name)

@@ -7,12 +7,18 @@ Everyone shares the head, which holds what plans place. Temp is handed out while
 a whole. The tail is the persistent section, in which each owner has parts of its own.
 """
 
-from .errors import ArenaFullError
+import arenite
+
 from .layout import ALIGNMENT, align_down, align_up
 
 
 class Arena:
     def __init__(self, size: int) -> None:
+        self.head_bytes = 0
+        self._temp_end = 0  # 0 while no temp view is out
+        self._tail_start = size
+        self._claims: list = []  # owner, head bytes, tail bytes, and so on for each
+        self.interpreters: list = []  # that share the head
         try:
             self.memory = memoryview(bytearray(size))
         except MemoryError:
@@ -20,11 +26,6 @@ class Arena:
                 f"the heap has no free block of {size} bytes for the arena. Create it first thing after"
                 " a reset, before the heap is fragmented, or compile with a lower --ram"
             )
-        self.head_bytes = 0
-        self._temp_end = 0  # 0 while no temp view is out
-        self._tail_start = size
-        self._claims: list = []  # (owner, head bytes, tail bytes)
-        self.guards: list = []  # of the models that share the head
 
     @property
     def free_bytes(self) -> int:
@@ -35,16 +36,16 @@ class Arena:
         if nbytes > self.head_bytes:
             if self._temp_end:
                 raise RuntimeError("the head cannot grow while temp views are out. Call release_temp() first")
-            self.require(nbytes - self.head_bytes, owner)
+            self.require(owner, nbytes - self.head_bytes)
             self.head_bytes = nbytes
-        self._claims.append((owner, nbytes, 0))
+        self._claims += owner, nbytes, 0
         return self.memory[:nbytes]
 
     def allocate_temp(self, nbytes: int, alignment: int = ALIGNMENT) -> memoryview:
         """Valid until `release_temp`."""
         used = max(self.head_bytes, self._temp_end)
         start = align_up(used, alignment)
-        self.require(start + nbytes - used, "a temp view")
+        self.require("a temp view", start + nbytes - used)
         self._temp_end = start + nbytes
         return self.memory[start : start + nbytes]
 
@@ -53,29 +54,29 @@ class Arena:
 
     def allocate_persistent(self, nbytes: int, owner: str, alignment: int = ALIGNMENT) -> memoryview:
         """From the tail, for as long as the arena lives."""
-        taken = self.tail_cost(nbytes, alignment)
-        self.require(taken, owner)
-        self._tail_start -= taken
-        self._claims.append((owner, 0, taken))
-        return self.memory[self._tail_start : self._tail_start + nbytes]
+        start = self.require(owner, 0, nbytes, alignment)
+        if nbytes:
+            self._claims += owner, 0, self._tail_start - start
+        self._tail_start = start
+        return self.memory[start : start + nbytes]
 
-    def tail_cost(self, nbytes: int, alignment: int = ALIGNMENT) -> int:
-        """What `allocate_persistent` would take, padding included."""
-        return self._tail_start - align_down(self._tail_start - nbytes, alignment) if nbytes else 0
-
-    def require(self, nbytes: int, owner: str) -> None:
-        """Raise unless that many more bytes are free."""
-        if nbytes > self.free_bytes:
-            size = len(self.memory)
-            raise ArenaFullError(
-                f"{owner} needs {nbytes} bytes of the arena, which has {self.free_bytes} free."
-                f" Make it Arena({align_up(size + nbytes - self.free_bytes, ALIGNMENT)}), not Arena({size})"
+    def require(self, owner: str, low_bytes: int, tail_bytes: int = 0, alignment: int = ALIGNMENT) -> int:
+        """Raise unless both ends can grow by so much. Returns where the tail would then start."""
+        tail_start = align_down(self._tail_start - tail_bytes, alignment) if tail_bytes else self._tail_start
+        if low_bytes + self._tail_start - tail_start > self.free_bytes:
+            needed, size = low_bytes + tail_bytes, len(self.memory)
+            enough = align_up(size + max(needed - self.free_bytes, 1), alignment)
+            raise arenite.ArenaFullError(
+                f"{owner} needs {needed} bytes of the arena, which has {self.free_bytes} free."
+                f" Make it Arena({enough}), not Arena({size})"
             )
+        return tail_start
 
     def usage(self) -> dict:
         """Bytes by section, and under "owners" each one's part of the head and of the tail."""
         owners: dict = {}
-        for owner, head, tail in self._claims:
+        for at in range(0, len(self._claims), 3):
+            owner, head, tail = self._claims[at : at + 3]
             own = owners.setdefault(owner, {"head": 0, "tail": 0})
             own["head"] = max(own["head"], head)
             own["tail"] += tail

@@ -1,38 +1,48 @@
-"""The full view of an input or an output, built from its record when it is asked for."""
+"""An input or an output. All but its data is worked out from its record when it is first asked for."""
 
 import struct
 
-from .errors import StaleError
-from .layout import DETAILS, DETAILS_BYTES, FED, TYPES, read_record
+import arenite
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .interpreter import Interpreter
 
 
 class Tensor:
-    def __init__(self, interpreter: "Interpreter", index: int) -> None:
-        records = interpreter.model.RECORDS
-        offset, nbytes, flags, type_number, self.shape, details = read_record(records, index)
-        self.dtype = TYPES[type_number][0]
-        self.scale, self.zero_point, _ = struct.unpack_from(DETAILS, records, details)
-        self._guard = interpreter.guard
-        self._records = records
-        self._index = index
-        self._data = None if flags & FED else interpreter.arena.memory[offset : offset + nbytes]
+    """Has name, shape, size, dtype, scale and zero_point, and set(), values(), argmax() and top()."""
 
-    @property
-    def name(self) -> str:
-        details = read_record(self._records, self._index)[-1]
-        start = details + DETAILS_BYTES
-        return str(
-            self._records[start : start + struct.unpack_from(DETAILS, self._records, details)[-1]], "utf-8"
-        )
+    def __init__(self, net: "Interpreter", index: int) -> None:
+        self.net = net
+        self.index = index
+        offset, nbytes = struct.unpack_from("<II", net.model.RECORDS, 16 * index)
+        fed = index == 0 and net.model.ROW_BYTES
+        self.stored = None if fed else net.arena.memory[offset : offset + nbytes]
 
     @property
     def data(self) -> memoryview:
-        """The stored bytes, inside the arena."""
-        if self._data is None:
-            raise StaleError("this input is fed by rows and is never whole. Call feed(), not invoke()")
-        self._guard.fetch(self._index)
-        return self._data
+        """The stored bytes, inside the arena: an input's to write, an output's to read."""
+        if self.stored is None:
+            raise arenite.StaleError(
+                "this input is fed by rows and is never whole. Call feed(), not invoke()"
+            )
+        if self.net.guard:
+            self.net.guard.fetch(self.index)
+        return self.stored
+
+    def __getattr__(self, name: str) -> "Any":
+        if name in ("set", "values", "argmax", "top"):
+            from .values import Values
+
+            found = getattr(Values(self), name)
+        else:
+            from .records import describe
+
+            view = describe(self.net.model.RECORDS, self.index)
+            if name not in view:
+                raise AttributeError(f"a tensor has no {name}")
+            found = view[name]
+        setattr(self, name, found)
+        return found

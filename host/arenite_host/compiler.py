@@ -44,7 +44,7 @@ class Build:
     @property
     def files(self) -> dict[str, bytes]:
         """All that `import arenite, <name>` needs, by path."""
-        return runtime_files(() if self.target.processor else self.driver.kernel_modules) | self.modules.files
+        return runtime_files(self.target, self.driver.kernel_modules) | self.modules.files
 
     @property
     def flash_bytes(self) -> int:

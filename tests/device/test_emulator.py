@@ -112,7 +112,8 @@ def test_the_library_works(target):
 def test_mpremote_mounts_a_folder(target, tmp_path):
     (tmp_path / "remote.py").write_text("print('mounted')")
     with device_for(target) as board:
-        assert "mounted\n" in board.mpremote("mount", tmp_path, "exec", "import remote")
+        command = [sys.executable, "-m", "mpremote", "connect", board.port, "mount", tmp_path]
+        assert "mounted\n" in subprocess.check_output([*command, "exec", "import remote"], text=True)
 
 
 def test_cortex_m0_faults_on_an_unaligned_word():

@@ -112,7 +112,10 @@ def run_builds(builds, inputs):
         printed = iter(device.execute(script, timeout=600).split("."))
     return [
         [
-            [np.frombuffer(base64.b64decode(next(printed)), x.dtype) for x in build.plan.pieces.program.outputs]
+            [
+                np.frombuffer(base64.b64decode(next(printed)), x.dtype)
+                for x in build.plan.pieces.program.outputs
+            ]
             for _ in given
         ]
         for build, given in zip(builds, inputs, strict=True)

@@ -9,15 +9,23 @@ if TYPE_CHECKING:
 _UNROLL = 8
 
 
-def copy(out: Pointer, source: Pointer, count: int) -> None:
-    """A constant number of elements, which may change their type on the way."""
+def copy(out: Pointer, source: Pointer, count: int, together: int = 1) -> None:
+    """A constant number of elements, which may change their type on the way.
+
+    Those that are loaded `together` take more registers, but some processors move them in one instruction.
+    """
     for _ in range(count // _UNROLL):
-        for i in unrolled(_UNROLL):
-            out[i] = source[i]
+        _copy_few(out, source, _UNROLL, together)
         out = pinned(out + _UNROLL)
         source += _UNROLL
-    for i in unrolled(count % _UNROLL):
-        out[i] = source[i]
+    _copy_few(out, source, count % _UNROLL, together)
+
+
+def _copy_few(out: Pointer, source: Pointer, count: int, together: int) -> None:
+    for first in unrolled(0, count, together):
+        values = [source[i] for i in unrolled(first, min(first + together, count))]
+        for i, value in enumerate(values, first):
+            out[i] = value
 
 
 def copy_aligned(out: Pointer, source: Pointer, nbytes: int) -> None:

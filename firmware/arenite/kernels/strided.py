@@ -10,6 +10,7 @@ from .language import U8, Pointer, pinned, unaligned, unrolled
 Box = namedtuple("Box", ("loops", "run", "unit", "aligned"))
 
 _UNROLL = 4
+_TOGETHER = 4
 _SHORT_RUN = 2  # units, next to which a turn of the loop costs as much again
 
 
@@ -40,7 +41,7 @@ def _walk(out: Pointer, source: Pointer, word: "int | None", loops: tuple, box: 
 def _move_run(out: Pointer, source: Pointer, word: "int | None", box: Box) -> None:
     count = box.run // box.unit.size
     if word is None:
-        copy(_units(out, box), _units(source, box), count)
+        copy(_units(out, box), _units(source, box), count, _TOGETHER)
     else:
         fill(_units(out, box), word, count)
     for i in unrolled(count * box.unit.size, box.run):

@@ -6,13 +6,17 @@ import typer
 
 from arenite_host.errors import AreniteError
 
-from . import building, emulating
+from . import building, emulating, inspecting, running
 from .terminal import complain
 
 EXIT_BAD_INPUT = 2
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "compile": building.compile_command,
+    "run": running.run_command,
+    "verify": running.verify_command,
+    "bench": running.bench_command,
+    "inspect": inspecting.inspect_command,
     "plan": building.plan_command,
     "emulate": emulating.emulate_command,
 }

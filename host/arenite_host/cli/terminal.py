@@ -5,10 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-
-def plain(text: object) -> str:
-    """Names come from users' files, so whatever a terminal would act on is spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+from arenite_host.text import cell_text, plain
 
 
 def say(line: object = "") -> None:
@@ -29,7 +26,7 @@ def print_json(report: dict) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Columns of numbers go to the right. None is an empty cell."""
+    """Columns of numbers go to the right."""
     from rich.box import SIMPLE_HEAD
     from rich.console import Console
     from rich.table import Table
@@ -40,16 +37,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         numeric = any(isinstance(row[column], int | float) for row in rows)
         table.add_column(heading, justify="right" if numeric else "left", overflow="fold", no_wrap=numeric)
     for row in rows:
-        table.add_row(*map(_cell, row))
+        table.add_row(*map(cell_text, row))
     # In a pipe, a row stays on one line.
     width = None if sys.stdout.isatty() else 10_000
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return "" if value is None else f"{value:,}" if isinstance(value, int) else plain(value)
 
 
 @contextmanager

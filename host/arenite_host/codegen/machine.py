@@ -27,6 +27,10 @@ class Processor:
     reads_unaligned: bool = False  # then constants need no alignment, which frozen bytes lack
     primitives: Mapping[Callable, Callable] = field(default_factory=dict, hash=False)
 
+    def legalise(self, module: binding.ModuleRef) -> binding.ModuleRef:
+        """The optimised module, without what this processor's back end cannot take."""
+        return module
+
     def assemble(self, module: binding.ModuleRef) -> bytes:
         """The module's code, starting with its entry."""
         return link(target_machine(self).emit_object(module))
@@ -109,4 +113,4 @@ def optimise(module: ir.Module, processor: Processor) -> binding.ModuleRef:
     tuning.loop_interleaving = False
     passes = binding.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(parsed, passes)
-    return parsed
+    return processor.legalise(parsed)

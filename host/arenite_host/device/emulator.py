@@ -6,7 +6,7 @@ import struct
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,7 +19,7 @@ DEFAULT_HEAP_BYTES = 100 << 10
 DEFAULT_DISK_BYTES = 4 << 20
 
 _LOOPBACK = "127.0.0.1"
-_SETTINGS = struct.Struct("<III115sx")  # settings_t in boards/emulated/board.h
+_SETTINGS = struct.Struct("<III111sxI")  # settings_t in boards/emulated/board.h
 _MEMORY_BYTES = (16 << 20) - _SETTINGS.size
 _SMALLEST_BYTES = 2 * BLOCK_BYTES
 
@@ -38,12 +38,15 @@ class Emulator(RemoteBoard):
         if self.process.wait():
             raise DeviceError(f"QEMU failed:\n{self._log.read_text()}".rstrip())
 
-    def _explain(self, output: str, complaint: str) -> DeviceError:
-        if self.process.poll():
-            return DeviceError(f"QEMU failed:\n{output}{self._log.read_text()}".rstrip())
-        if self.process.returncode == 0 and not output:
-            return DeviceError("The emulated board has stopped, after a crash or a reset. Start another.")
-        return super()._explain(output, complaint)
+    def _run(self, scripts: Iterable[str], timeout: float) -> str:
+        if self.process.poll() == 0:
+            raise DeviceError("The emulated board has stopped, after a crash or a reset. Start another.")
+        try:
+            return super()._run(scripts, timeout)
+        except DeviceError as error:
+            if self.process.poll():
+                raise DeviceError(f"{error}\nQEMU failed:\n{self._log.read_text()}".rstrip()) from None
+            raise
 
 
 @contextmanager
@@ -52,18 +55,24 @@ def start_emulator(
     *,
     heap_bytes: int = DEFAULT_HEAP_BYTES,
     disk_bytes: int = DEFAULT_DISK_BYTES,
+    rom_bytes: int = 0,
+    image: Path | None = None,
     frozen: Path | None = None,
     files: Path | None = None,
     chip_name: str | None = None,
     listen: int = 0,
     trace_options: Sequence[str] = (),
 ) -> Iterator[Emulator]:
-    """The target's board, on port `listen` or any free one. A traced one has no instruction counter."""
+    """The target's board, on port `listen` or any free one. A traced one has no instruction counter.
+
+    It boots `image`, or else its own firmware with `frozen` built in.
+    """
     chip = find_chip(target)
-    memory = _settings_and_disk(chip, chip_name or chip.name, heap_bytes, disk_bytes, files)
+    memory = _settings_and_disk(chip, chip_name or chip.name, heap_bytes, disk_bytes, rom_bytes, files)
     build = board_build(target)
     with tempfile.TemporaryDirectory(prefix="arenite-") as scratch:
-        image = build.freeze(frozen, Path(scratch, "firmware.elf")) if frozen else build.stock_image()
+        if not image:
+            image = build.freeze(frozen, Path(scratch, "firmware.elf")) if frozen else build.stock_image()
         Path(scratch, "memory").write_bytes(memory)
         log = Path(scratch, "log")
         # QEMU inherits a socket that already listens, so there is no race for the port and no wait for it.
@@ -72,9 +81,11 @@ def start_emulator(
             command = [
                 chip.board.family.qemu,
                 *chip.board.qemu_options.split(),
-                *("-nodefaults", "-display", "none", "-no-reboot", "-kernel", str(image)),
+                *("-nodefaults", "-display", "none", "-no-reboot", "-kernel", str(image.absolute())),
                 *("-device", f"loader,file=memory,addr={chip.board.settings_address},force-raw=on"),
-                *("-chardev", f"socket,id=console,fd={server.fileno()},server=on,wait=off,nodelay=on"),
+                # The multiplexer's buffer makes input several times quicker. No byte is its escape key.
+                *("-chardev", f"socket,id=console,fd={server.fileno()},server=on,wait=off,nodelay=on,mux=on"),
+                *("-echr", "256"),
                 *("-serial", "chardev:console"),
                 *(trace_options or ("-icount", f"shift={chip.board.icount_shift}")),
             ]
@@ -106,14 +117,21 @@ def serve_emulator(
         emulator.wait()
 
 
-def _settings_and_disk(chip: Chip, name: str, heap_bytes: int, disk_bytes: int, files: Path | None) -> bytes:
-    if min(heap_bytes, disk_bytes) < _SMALLEST_BYTES or heap_bytes + disk_bytes > _MEMORY_BYTES:
+def _settings_and_disk(
+    chip: Chip, name: str, heap_bytes: int, disk_bytes: int, rom_bytes: int, files: Path | None
+) -> bytes:
+    if min(heap_bytes, disk_bytes) < _SMALLEST_BYTES or heap_bytes + disk_bytes + rom_bytes > _MEMORY_BYTES:
         raise DeviceError(
             f"An emulated board cannot have a heap of {heap_bytes} bytes and a disk of {disk_bytes}. "
             f"Give each at least {_SMALLEST_BYTES}, and both together at most {_MEMORY_BYTES}."
         )
     disk = disk_image(files, disk_bytes)
-    return _SETTINGS.pack(heap_bytes, len(disk), chip.trap_unaligned, f"Emulator with {name}".encode()) + disk
+    return (
+        _SETTINGS.pack(
+            heap_bytes, len(disk), chip.trap_unaligned, f"Emulator with {name}".encode(), rom_bytes
+        )
+        + disk
+    )
 
 
 def _listen(port: int) -> socket.socket:

@@ -10,10 +10,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from arenite.layout import FAULT, FEED
-from arenite_host.memory.constants import Constants
+from arenite.events import FAULT, FEED, STALE
+from arenite.kernels import control
+from arenite_host.memory.constants import Constants, Load
 from arenite_host.memory.plan import MemoryPlan
-from arenite_host.prepare.steps import Fault, Request, Step
+from arenite_host.prepare.steps import Fault, Request, Step, Varying, reads
 
 from .calls import Call, CallWriter
 
@@ -30,6 +31,7 @@ class Driver:
     source: str
     table: bytes
     events: tuple[tuple, ...]
+    resumes: bool  # a run comes back to Python before its end
     places: dict[Step, int]  # in the table
     kernel_modules: set[str]
 
@@ -39,7 +41,8 @@ class _Group:
     """Steps that share a function."""
 
     template: str
-    leaves: bool  # the loop, when its call returns true
+    leaves: bool  # for the place in its second entry, when its call returns true
+    skips: bool  # forwards, which needs no return to Python
     calls: list[Call] = field(default_factory=list)
 
     def lay_out(self, wide: bool) -> None:
@@ -71,14 +74,17 @@ class _Group:
 def write_driver(plan: MemoryPlan, constants: Constants) -> Driver:
     writer = CallWriter(plan)
     start = Step()
-    steps = [start, *constants.steps, Step(outcome=start)]
+    checks, stamps = _stamp_steps(plan)
+    steps = [start, *checks, *constants.steps, *stamps, Step(outcome=start)]
+    numbered = {step: number for number, step in enumerate(steps)}
     groups: dict[tuple, _Group] = {}
     calls: dict[Step, tuple[_Group, Call]] = {}
     for step in steps:
         if step.kernel or step.outcome:
-            call = writer.write(step, constants.loads[step]) if step.kernel else _ALWAYS
-            key = call.template, step.outcome is not None, tuple(map(len, call.row_offsets))
-            group = groups.setdefault(key, _Group(*key[:2]))
+            call = writer.write(step, constants.loads.get(step, Load())) if step.kernel else _ALWAYS
+            skips = isinstance(step.outcome, Step) and numbered[step.outcome] > numbered[step]
+            key = call.template, step.outcome is not None, skips, tuple(map(len, call.row_offsets))
+            group = groups.setdefault(key, _Group(*key[:3]))
             group.calls.append(call)
             calls[step] = group, call
 
@@ -107,7 +113,17 @@ def write_driver(plan: MemoryPlan, constants: Constants) -> Driver:
         table += group.entries(call)
     source_text = _source(list(groups.values()), writer.modules, wide)
     packed = np.array(table).astype("<i4" if wide else "<u2").tobytes()
-    return Driver(source_text, packed, tuple(events), places, writer.modules)
+    loops = any(isinstance(s.outcome, Step) and numbered[s.outcome] < numbered[s] for s in steps[:-1])
+    resumes = loops or any(kind not in (FAULT, STALE) for kind, *_ in events)
+    return Driver(source_text, packed, tuple(events), resumes, places, writer.modules)
+
+
+def _stamp_steps(plan: MemoryPlan) -> tuple[list[Step], list[Step]]:
+    """Those that refuse an input that has not been refilled, and those that mark it. The plan leaves them room."""
+    inputs = plan.pieces.program.inputs
+    ends = [(inputs.index(x), (reads(x), Varying(x.nbytes))) for x in plan.pieces.overwritten]
+    checks = [Step(control.is_stamped, end, Request(STALE, 0, index)) for index, end in ends]
+    return checks, [Step(control.stamp, end) for _, end in ends]
 
 
 def _source(groups: list[_Group], modules: set[str], wide: bool) -> str:
@@ -131,7 +147,8 @@ def _source(groups: list[_Group], modules: set[str], wide: bool) -> str:
             below, above = dispatch(low, middle, indent + "    "), dispatch(middle, high, indent + "    ")
             return [f"{indent}if kind < {middle}:", *below, f"{indent}else:", *above]
         group, call = groups[low], f"step_{low}({_SPACES}, entry)"
-        leave = f"return language.{signed}(entry)[1]"
+        place = f"language.{signed}(entry)[1]"
+        leave = f"at = {place}; continue" if group.skips else f"return {place}"
         if group.template == _ALWAYS.template:
             return [indent + leave]
         action = [f"if {call}:", f"    {leave}"] if group.leaves else [call]

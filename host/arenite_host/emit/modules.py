@@ -46,6 +46,7 @@ def write_modules(
         "HEAD_BYTES": head_bytes,
         "WINDOW_BYTES": constants.window_bytes,
         "ROW_BYTES": program.fed_row_bytes,
+        "GUARDED": driver.resumes or plan.has_output_under_input,
         "INPUTS": len(program.inputs),
         "OUTPUTS": len(program.outputs),
         "RECORDS": pack_records(plan),
@@ -58,7 +59,8 @@ def write_modules(
     steps = {"STEPS": driver.table, "EVENTS": driver.events}
     build = {"BUILD": zlib.crc32(repr((facts, steps, driver.source, code)).encode())}
     model_source = _assignments(facts | build | {"WEIGHTS": constants.data if inside else None})
-    model_source += f"def code():\n    import {name}_code\n    return {name}_code\n"
+    # MicroPython refuses code for another architecture, and the runtime can then say which target would do.
+    model_source += f"try:\n    import {name}_code as code\nexcept ValueError:\n    code = None\n"
     code_source = _assignments(steps | build)
 
     files = {f"{name}.mpy": compile_module(model_source, f"{name}.py")}

@@ -3,22 +3,44 @@
 import ast
 from collections.abc import Iterable
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import arenite
+from arenite_host.codegen.machine import compile_function
+from arenite_host.targets import find_target
+from arenite_host.targets.target import Target
 
-from .mpy import compile_module
+from .mpy import compile_module, native_module
 
 _PACKAGE = Path(arenite.__file__).parent
 
+# The kernels that the runtime itself calls: how many writable buffers, constant buffers and ints `run` takes.
+_OWN_KERNELS = {"edges": (2, 1, 4), "pixels": (3, 0, 3), "samples": (2, 0, 2)}
 
-def runtime_files(kernel_modules: Iterable[str] = ()) -> dict[str, bytes]:
-    """By path. Kernels are needed only by `portable` models, which bring those that they use."""
+
+def runtime_files(target: Target, kernel_modules: Iterable[str] = ()) -> dict[str, bytes]:
+    """By path. Only `portable` needs kernels as bytecode: the runtime's own, and those that a model names."""
     sources = sorted(_PACKAGE.glob("*.py"))
-    if kernels := _with_imports(kernel_modules):
-        sources += [_PACKAGE / "kernels" / f"{name}.py" for name in sorted({"__init__", *kernels})]
+    if not target.processor:
+        kernels = _with_imports(["__init__", *_OWN_KERNELS, *kernel_modules])
+        sources += [_PACKAGE / "kernels" / f"{name}.py" for name in sorted(kernels)]
     names = [source.relative_to(_PACKAGE.parent) for source in sources]
-    return {name.with_suffix(".mpy").as_posix(): _compiled(name) for name in names}
+    files = {name.with_suffix(".mpy").as_posix(): _compiled(name) for name in names}
+    return files | {
+        f"arenite/{name}_code.mpy": _native(name, target.name) for name in _OWN_KERNELS if target.processor
+    }
+
+
+@cache
+def _native(kernel: str, target_name: str) -> bytes:
+    target = find_target(target_name)
+    assert target.processor and target.mpy_architecture
+    run = import_module(f"arenite.kernels.{kernel}").run
+    code = compile_function(run, *_OWN_KERNELS[kernel], target.processor)
+    return native_module(
+        f"TARGET = {target.name!r}\n", f"arenite/{kernel}_code.py", target.mpy_architecture, code
+    )
 
 
 @cache

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from arenite.layout import ALIGNMENT, LOAD
+from arenite.events import LOAD
+from arenite.layout import ALIGNMENT
 from arenite_host.model.graph import Tensor
 from arenite_host.prepare.program import Program
 from arenite_host.prepare.steps import Request, Step

@@ -5,7 +5,8 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from arenite.layout import ALIGNMENT, STAMP, align_down, align_up
+from arenite.events import STAMP
+from arenite.layout import ALIGNMENT, align_down, align_up
 from arenite_host.model.graph import Tensor
 from arenite_host.prepare.steps import Region, Step, reads
 from arenite_host.schedule.pieces import Pieces
@@ -31,6 +32,14 @@ class MemoryPlan:
     @property
     def steps(self) -> list[Step]:
         return [self.pieces.steps[number] for number in self.order]
+
+    @property
+    def has_output_under_input(self) -> bool:
+        outputs = [(self.offset(reads(x)), x.nbytes) for x in self.pieces.program.outputs]
+        inputs = [(self.offset(reads(x)), x.nbytes) for x in self.pieces.overwritten]
+        return any(
+            at < other + length and other < at + size for at, size in outputs for other, length in inputs
+        )
 
     def offset(self, region: Region) -> int:
         """In the head, or for a variable in the state."""
@@ -59,7 +68,7 @@ def plan_memory(scheduler: Runs, limit: int) -> MemoryPlan:
     end = len(order) + 1
 
     # Outputs stay clear of inputs, so that filling those cannot spoil these, unless that is what sets the peak.
-    overwritten = [tensor for tensor in pieces.filled if tensor not in pieces.kept]
+    overwritten = pieces.overwritten
     apart = len(overwritten) != 1 or scheduler.live_before[-1] + overwritten[0].nbytes <= limit
     at_end = {
         pieces.of(reads(x)).start: Piece(

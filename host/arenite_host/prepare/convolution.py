@@ -27,7 +27,9 @@ def conv_2d(operator: Operator, context: Lowering) -> Iterator[Step]:
     groups, rest = divmod(x.shape[3], channels)
     require(groups and not rest and outputs % groups == 0, "its filter does not match its input's channels")
     layer = weighted(operator, value_of(filters, "filter").reshape(outputs, -1))
-    return with_input(layer, x, operator, lambda layer, x: convolution(layer, window, x, out, context, groups))
+    return with_input(
+        layer, x, operator, lambda layer, x: convolution(layer, window, x, out, context, groups)
+    )
 
 
 @prepares("FULLY_CONNECTED", types=WEIGHTED_TYPES)

@@ -68,7 +68,14 @@ def _tile(channels: int, depth: int, dtype: np.dtype, style: TileStyle) -> Tile:
         dividing, style.unroll if depth <= style.unroll else max(style.unroll // 2 // step, 1) * step
     )
     return Tile(
-        1, align_up(channels, style.lanes), depth, 0, pointer_type(dtype), style.lanes, unroll, style.variant
+        1,
+        align_up(channels, min(style.lanes, style.channels)),
+        depth,
+        0,
+        pointer_type(dtype),
+        style.lanes,
+        unroll,
+        style.variant,
     )
 
 

@@ -6,8 +6,8 @@ from math import gcd
 
 import numpy as np
 
-from arenite.kernels import control, copying
 from arenite.events import FEED
+from arenite.kernels import control, copying
 from arenite_host.errors import ModelError
 from arenite_host.model.graph import Model, Tensor
 from arenite_host.options import Options

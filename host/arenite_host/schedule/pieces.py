@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from arenite.layout import STAMP
+from arenite.events import STAMP
 from arenite_host.model.graph import Tensor
 from arenite_host.prepare.program import Program
 from arenite_host.prepare.steps import Region, reads
@@ -36,6 +36,7 @@ class Pieces:
         self.filled = program.inputs[1:] if program.fed_row_bytes else program.inputs
         output_homes = {program.home(tensor)[0] for tensor in program.outputs}
         self.kept = tuple(x for x in self.filled if x.nbytes <= _KEPT_INPUT_BYTES or x in output_homes)
+        self.overwritten = tuple(x for x in self.filled if x not in self.kept)
         at_start, at_end = map(reads, self.filled), map(reads, (*program.outputs, *self.kept))
         edges = list(at_start), list(at_end)
         self._cut([*edges[0], *edges[1], *(region for step in self.steps for region in step.regions)])

@@ -15,6 +15,9 @@ _MODULES = {
     "cortex-m3": "cortex_m",
     "cortex-m4": "cortex_m",
     "cortex-m7": "cortex_m",
+    "esp32": "xtensa",
+    "esp32s2": "xtensa",
+    "esp32s3": "xtensa",
     "esp32c3": "riscv",
 }
 TARGET_NAMES = tuple(_MODULES)

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 
+from llvmlite import ir
+
 from arenite.kernels import pooling
 from arenite.kernels.language import I8, Pointer, int32, uint32, unrolled
 from arenite.kernels.pooling import Reduction
+from arenite_host.codegen.operations import Intrinsic
+from arenite_host.codegen.values import Value, is_known
 
 from .arm_dsp import _instruction, word_at
 
@@ -12,10 +16,15 @@ add_even_bytes = _instruction("sxtab16")
 compare_bytes = _instruction("ssub8")
 select_bytes = _instruction("sel")
 
+_LOWEST_LANES = int32(0x80808080)
 
-def larger_lanes(a: int, b: int) -> int:
-    compare_bytes(a, b)  # leaves a flag for each byte
-    return select_bytes(a, b)
+
+@Intrinsic
+def larger_lanes(builder: ir.IRBuilder, a: Value, b: Value) -> Value:
+    if is_known(a) and a == _LOWEST_LANES:
+        return b
+    compare_bytes.emit(builder, a, b)  # leaves a flag for each byte
+    return select_bytes.emit(builder, a, b)
 
 
 def combine_pixels(totals: list, x: Pointer, pixels: int, stride: int, reduction: Reduction) -> list:

@@ -4,7 +4,8 @@ from typing import Any
 
 from arenite_host.codegen.machine import Processor
 
-from . import arm_complex, arm_dsp
+from . import arm_complex, arm_dsp, arm_dsp_pooling, arm_dsp_sums
+from .instruction_sets import ARMV6M, ARMV7EM_FPV4, ARMV7EM_FPV5, ARMV7M
 from .target import Target
 from .tiling import Tiling
 
@@ -17,22 +18,27 @@ def _core(architecture: str, cpu: str, *features: str, **fields: Any) -> Process
     )
 
 
-_DSP = arm_dsp.PRIMITIVES | arm_complex.PRIMITIVES
+_DSP = arm_dsp.PRIMITIVES | arm_complex.PRIMITIVES | arm_dsp_pooling.PRIMITIVES | arm_dsp_sums.PRIMITIVES
 _DSP_TILING = arm_dsp.DspTiling(float_tile=(4, 4))
 
 TARGETS = (
-    Target("cortex-m0", _core("thumbv6m", "cortex-m0", "+strict-align"), "armv6m", Tiling(tile=(2, 2))),
-    Target("cortex-m3", _core("thumbv7m", "cortex-m3", reads_unaligned=True), "armv7m"),
+    Target(
+        "cortex-m0", _core("thumbv6m", "cortex-m0", "+strict-align"), "armv6m", Tiling(tile=(2, 2)), ARMV6M
+    ),
+    Target("cortex-m3", _core("thumbv7m", "cortex-m3", reads_unaligned=True), "armv7m", Tiling(), ARMV7M),
     Target(
         "cortex-m4",
         _core("thumbv7em", "cortex-m4", reads_unaligned=True, primitives=_DSP),
         "armv7emsp",
         _DSP_TILING,
+        ARMV7EM_FPV4,
     ),
+    # Single precision, which is all that the FPU of an STM32F722 or F746 has.
     Target(
         "cortex-m7",
         _core("thumbv7em", "cortex-m7", "-fp64", reads_unaligned=True, primitives=_DSP),
         "armv7emsp",
         _DSP_TILING,
+        ARMV7EM_FPV5,
     ),
 )

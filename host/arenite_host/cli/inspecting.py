@@ -1,0 +1,60 @@
+"""`inspect`: will it fit, and where does it go?"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from arenite_host.options import Options
+
+from .parameters import TARGET_CHOICES, AsJson, ModelPath, load_model, with_build_options
+from .terminal import note, print_json, print_table, progress, say
+
+
+@with_build_options
+def inspect_command(
+    path: ModelPath,
+    target: Annotated[
+        str, typer.Option("--target", "-t", metavar="TARGET", help=f"One of {TARGET_CHOICES}.")
+    ] = "cortex-m4",
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page with the memory map.")
+    ] = None,
+    boards: Annotated[
+        bool, typer.Option(help="Say which boards it fits, which compiles it for each chip.")
+    ] = True,
+    as_json: AsJson = False,
+    *,
+    options: Options,
+) -> None:
+    """Show what a model needs, and which boards it fits.
+
+    Example:
+      arenite inspect kws.tflite --html kws.html
+    """
+    from arenite_host.compiler import compile_model
+    from arenite_host.inspection.page import write_page
+    from arenite_host.inspection.report import inspect_build
+    from arenite_host.inspection.tables import all_tables
+    from arenite_host.output import write_files
+
+    model = load_model(path)
+    with progress(f"Compiling {model.name}") as stage:
+        build = compile_model(model, target, options=options)
+        report = inspect_build(build, options, boards, stage)
+    if html:
+        write_files(html.parent, {html.name: write_page(build, report).encode()})
+        note(f"Wrote {html}.")
+    if as_json:
+        fields = asdict(report)
+        memory = fields.pop("memory")
+        print_json({**fields, **memory})
+        return
+    say(report.model)
+    for table in all_tables(report):
+        say()
+        say(table.title)
+        print_table(table.headings, table.rows)
+        if table.footnote:
+            say(table.footnote)

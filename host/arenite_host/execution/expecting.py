@@ -1,0 +1,95 @@
+"""What a build should compute, tensor by tensor, and how closely."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from arenite_host.compiler import Build
+from arenite_host.model.graph import Model, Tensor
+from arenite_host.model.reader import read_model
+from arenite_host.model.writer import write_model
+from arenite_host.reference import TFLM, Reference, noise, run_reference
+
+from .session import Invocations
+
+# Each is a share of the tensor's largest magnitude or, for a quantised one, of its type's range.
+FLOAT_TOLERANCE = 1e-4  # sums in another order, over a whole model
+ROUNDING_TOLERANCE = 0.05  # one side has rounded an integer the other way, and later layers spread that
+
+_LOOKUPS = {"GATHER": 0, "EMBEDDING_LOOKUP": 1}  # which input is the table
+
+
+@dataclass(frozen=True)
+class Expectation:
+    reference: Reference
+    values: list[dict[Tensor, np.ndarray]]  # for each invocation, what the main subgraph's operators write
+    outputs: list[list[np.ndarray]]  # for each invocation, as the build gives them
+    tolerances: dict[Tensor, float]  # 0 for those that must be equal bit for bit
+
+
+def expect(build: Build, invocations: Invocations) -> Expectation:
+    model, program = build.model, build.plan.pieces.program
+    inputs = [
+        [
+            _as_filed(x, own, filed)
+            for x, own, filed in zip(given, program.inputs, model.main.inputs, strict=True)
+        ]
+        for given in invocations
+    ]
+    reference = run_reference(_file_of(model), inputs, inner=True)
+    values = [{model.main.tensors[i]: value for i, value in turn.items()} for turn in reference.tensors]
+    # With --int8-edges, the build's outputs are inner tensors of the file.
+    outputs = [
+        [x if x.dtype == own.dtype else inner[own] for x, own in zip(filed, program.outputs, strict=True)]
+        for filed, inner in zip(reference.outputs, values, strict=True)
+    ]
+    return Expectation(reference, values, outputs, _tolerances(model, reference.name))
+
+
+def seeded_noise(build: Build, count: int, seed: int = 0) -> list[list[np.ndarray]]:
+    """Plain integers may be indices, so they stay within the model's smallest table."""
+    rng = np.random.default_rng(seed)
+    rows = [
+        table.shape[operator.options.get("axis", 0)]
+        for operator in build.model.main.operators
+        if operator.kind in _LOOKUPS and (table := operator.inputs[_LOOKUPS[operator.kind]])
+    ]
+
+    def value(tensor: Tensor) -> np.ndarray:
+        if rows and tensor.dtype.kind == "i" and not tensor.quantization:
+            return rng.integers(0, min(rows), tensor.shape).astype(tensor.dtype)
+        return noise(tensor, rng)
+
+    return [[value(tensor) for tensor in build.plan.pieces.program.inputs] for _ in range(count)]
+
+
+def _file_of(model: Model) -> bytes:
+    """The user's own bytes where they will do, so that a fault in Arenite's reader shows too."""
+    shapes = [x.shape for x in model.main.tensors]
+    if model.file and shapes == [x.shape for x in read_model(bytes(model.file)).main.tensors]:
+        return bytes(model.file)
+    return write_model(model)
+
+
+def _as_filed(value: np.ndarray, own: Tensor, filed: Tensor) -> np.ndarray:
+    """With --int8-edges, the floats that the file's QUANTIZE turns back into this value."""
+    if own.dtype == filed.dtype:
+        return value
+    return np.asarray((value.astype(float) - own.zero_point) * own.scale, filed.dtype)
+
+
+def _tolerances(model: Model, reference: str) -> dict[Tensor, float]:
+    """A tensor is as loose as the loosest operator that leads to it."""
+    tolerances: dict[Tensor, float] = {}
+    for operator in model.main.operators:
+        inputs = list(filter(None, operator.inputs))
+        inherited = max((tolerances.get(x, 0.0) for x in inputs), default=0.0)
+        quantised = any(x.quantization and x.dtype.kind != "f" for x in inputs)
+        for out in operator.outputs:
+            if reference != TFLM and quantised:
+                tolerances[out] = ROUNDING_TOLERANCE
+            elif out.dtype.kind == "f":
+                tolerances[out] = max(inherited, 0.0 if operator.kind == "DEQUANTIZE" else FLOAT_TOLERANCE)
+            else:
+                tolerances[out] = ROUNDING_TOLERANCE if inherited and out.quantization else inherited
+    return tolerances

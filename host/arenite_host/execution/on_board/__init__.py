@@ -1,0 +1,1 @@
+"""MicroPython that goes onto the board beside a build. The host never imports it."""

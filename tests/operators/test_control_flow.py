@@ -1,0 +1,82 @@
+"""IF, WHILE, CALL_ONCE and resource variables, against TFLM."""
+
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+from arenite_host.compiler import compile_model
+from arenite_host.device.unix import find_micropython
+from arenite_host.options import Options, Weights
+from arenite_host.output import write_files
+from support.builder import Builder
+from support.graphs import counter_loop, random_control_flow
+from support.matching import TARGETS, Case, assert_matches, run_builds, seeded_cases
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_nested_control_flow(target):
+    assert_matches(target, *seeded_cases(random_control_flow, 25 if target == "unix" else 6), invocations=4)
+
+
+def test_control_flow_with_streamed_weights():
+    options = Options(weights=Weights.STREAM, window_bytes=256)
+    assert_matches("unix", *seeded_cases(random_control_flow, 8, options=options), invocations=4)
+
+
+@pytest.mark.parametrize("turns", [0, 1, 4])
+def test_loop_that_swaps_its_state(turns):
+    net = Builder()
+    a = net.input((1, 40))
+    b = net.input_like(a)
+    results = counter_loop(
+        net, turns, [a, b], lambda inner, first, second: [second, inner.reshape(first, (1, 40))]
+    )
+    data, given = net.build(*results), net.noise()
+    # TFLM copies a body's results one after another, so only the swap itself can say what is right.
+    found = run_builds([compile_model(data, "unix")], [given])[0][0]
+    expected = given[0][::-1] if turns % 2 else given[0]
+    np.testing.assert_array_equal(found, [x.ravel() for x in expected])
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_variable_set_once_and_updated(target):
+    net = Builder()
+    x = net.input((1, 8), "float32")
+    net.call_once(
+        lambda inner: inner.assign(inner.handle("sum"), inner.constant(np.full((1, 8), 3, "float32")))
+    )
+    handle = net.handle("sum")
+    total = net.add(net.read(handle, x), x)
+    net.assign(handle, total)
+    assert_matches(target, Case(net.build(total)), invocations=5)
+
+
+def test_ctrl_c_stops_an_endless_loop(tmp_path):
+    net = Builder()
+    forever = net.while_([net.input((1,), "bool")], lambda inner, go: go, lambda inner, go: go)
+    write_files(tmp_path, compile_model(net.build(*forever), "unix", "endless").files)
+    script = """
+import arenite, endless
+net = arenite.Interpreter(endless)
+net.input(0).data[0] = 1
+try:
+    print("running")
+    net.invoke()
+except KeyboardInterrupt:
+    net.input(0).data[0] = 0
+    net.invoke()
+    print("stopped", net.output(0).data[0])
+"""
+    with subprocess.Popen(
+        [find_micropython(), "-c", script], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+    ) as board:
+        try:
+            assert board.stdout.readline() == "running\n"
+            time.sleep(0.2)
+            board.send_signal(signal.SIGINT)
+            assert board.communicate(timeout=60)[0] == "stopped 0\n"
+        finally:
+            board.kill()
