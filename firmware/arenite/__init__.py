@@ -10,11 +10,16 @@ print(net.output(0).argmax())
 from .arena import Arena as Arena
 from .interpreter import Interpreter as Interpreter
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-def __getattr__(name: str) -> "type[Exception]":
-    """ArenaFullError, DataError, ModelError and StaleError, which take no RAM until they are named."""
-    if not name.endswith("Error"):
+
+def __getattr__(name: str) -> "Any":
+    """The errors and the optional modules, which take no RAM until they are named."""
+    if name.endswith("Error"):
+        return getattr(__getattr__("errors"), name)
+    try:
+        return __import__("arenite." + name, None, None, (name,))
+    except ImportError:
         raise AttributeError(name)
-    from . import errors
-
-    return getattr(errors, name)
