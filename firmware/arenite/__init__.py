@@ -10,12 +10,8 @@ print(net.output(0).argmax())
 from .arena import Arena as Arena
 from .interpreter import Interpreter as Interpreter
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
-
-def __getattr__(name: str) -> "Any":
+def __getattr__(name: str):  # type: ignore[no-untyped-def]  # mypy cannot resolve a quoted type here
     """The errors and the optional modules, which take no RAM until they are named."""
     if name.endswith("Error"):
         return getattr(__getattr__("errors"), name)
