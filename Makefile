@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: setup boards test lint
+.PHONY: setup demo boards test lint
 
 # The tools, and MicroPython's unix port.
 setup: .venv/installed
@@ -11,6 +11,10 @@ setup: .venv/installed
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -e '.[dev]'
 	touch $@
+
+# The example model tells four drawings apart, under MicroPython.
+demo: setup
+	$(BIN)/arenite run examples/shapes.tflite examples/drawings --labels examples/labels.txt
 
 # Every emulated board. Otherwise each is built when first used.
 boards: setup
