@@ -79,6 +79,10 @@ void cpu_power_off(void) {
 void uart_init(void) {
     UART_DIVIDER = 16;
     UART_CONTROL = 0xB; // Send, receive, and interrupt on receiving.
+    // QEMU holds back what came during the boot until this register is read.
+    if (!(UART_STATE & UART_RECEIVED)) {
+        (void)UART_DATA;
+    }
 }
 
 int uart_read(void) {
