@@ -4,8 +4,10 @@
 """
 
 from binascii import crc32
+from os import stat
 
 from .errors import ModelError
+from .events import LOAD
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -109,8 +111,10 @@ class Stream(Source):
         self._file = self._open_file()
         self._check_length(model, self._file.seek(0, 2))
         self._check_sum(model, self._sum(model.WEIGHTS_BYTES, arena))
-        self._window = arena.memory[model.HEAD_BYTES - model.WINDOW_BYTES : model.HEAD_BYTES]
-        return self._window
+        window = arena.memory[model.HEAD_BYTES - model.WINDOW_BYTES : model.HEAD_BYTES]
+        # Every load ends where the window does. Its view is made now, since a run must not allocate.
+        self._views = {event[3]: window[-event[3] :] for event in model.code.EVENTS if event[0] == LOAD}
+        return window
 
     def _sum(self, length: int, arena: "Arena") -> int:
         # The head may hold another model's input or output.
@@ -132,14 +136,23 @@ class Stream(Source):
 
     def load(self, offset: int, size: int) -> None:
         self._file.seek(self._offset + offset)
-        if self._file.readinto(self._window, size) != size:
+        if self._file.readinto(self._views[size]) != size:
             raise ModelError(f"{self._where} has changed while in use. Create the Interpreter again")
 
 
 def beside(model: "Any") -> Source:
-    """The file that `arenite compile` wrote next to the model's module."""
+    """The file that `arenite compile` wrote next to the model's module, or that `arenite deploy` put in ROMFS."""
     folder = getattr(model, "__file__", "").rpartition("/")
     path = folder[0] + folder[1] + model.WEIGHTS_FILE
     if model.WINDOW_BYTES:
         return Stream(path)
+    if not _exists(path) and _exists("/rom/" + model.WEIGHTS_FILE):
+        path = "/rom/" + model.WEIGHTS_FILE
     return Mapped(path) if path.startswith("/rom/") else FileCopy(path)
+
+
+def _exists(path: str) -> bool:
+    try:
+        return bool(stat(path))
+    except OSError:
+        return False

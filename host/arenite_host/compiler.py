@@ -17,6 +17,7 @@ from .naming import module_name
 from .options import Options
 from .output import write_files
 from .planning import plan_model
+from .shapes import fix_shapes
 from .simplify import simplify
 from .targets import find_target
 from .targets.target import Target
@@ -34,7 +35,7 @@ class Build:
 
     @property
     def arena_bytes(self) -> int:
-        return self.plan.head_bytes + self.constants.window_bytes + self.plan.state_bytes
+        return self.plan.head_bytes + self.constants.extra_bytes + self.plan.state_bytes
 
     @property
     def code_bytes(self) -> int:
@@ -60,11 +61,11 @@ def compile_model(
     options = options or Options()
     chip = find_target(target)
     source = Path(source) if isinstance(source, str) else source
-    model = source if isinstance(source, Model) else read_model(source)
+    model = fix_shapes(source if isinstance(source, Model) else read_model(source), options.shapes)
     name = module_name(model.name, name)
     plan, constants = plan_model(simplify(model, options), chip, options)
     check_placement(plan.buffers, plan.buffer_offsets, plan.head_bytes)
-    check_plan(plan.pieces.program, constants.steps, plan.offset, plan.head_bytes)
+    check_plan(plan.pieces.program, constants.steps, plan.offset, plan.head_bytes + constants.extra_bytes)
     driver = write_driver(plan, constants)
     modules = write_modules(name, chip, plan, constants, driver, options.weights, _state_id(model, plan))
     return Build(name, chip, model, plan, constants, driver, modules)

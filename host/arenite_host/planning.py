@@ -36,8 +36,8 @@ def plan_model(model: Model, target: Target, options: Options) -> tuple[MemoryPl
         room = (budget - state_layout(program.variables)[1] - (window or 0)) * 19 // 20
         for limit in [room, least] if options.ram and room > least else [least]:
             plan = plan_memory(runs, limit)
-            constants = lay_out_constants(plan.steps, program, window)
-            needed = plan.head_bytes + constants.window_bytes + plan.state_bytes
+            constants = lay_out_constants(plan, window)
+            needed = plan.head_bytes + constants.extra_bytes + plan.state_bytes
             if needed <= budget:
                 return plan, constants
         refused.append((needed, _peak_layers(runs, plan)))

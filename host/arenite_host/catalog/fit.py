@@ -61,7 +61,7 @@ def deployed_needs(builds: Sequence["Build"], streamed: bool) -> Sizes:
     heap = block = 0
     for build in builds:
         window = build.constants.window_bytes or Options.window_bytes
-        arena = build.arena_bytes - build.constants.window_bytes + (window if streamed else 0)
+        arena = build.arena_bytes - build.constants.extra_bytes + (window if streamed else 0)
         weights = 0 if streamed else len(build.constants.data)
         code = len(build.modules.files[f"{build.name}_code.mpy"])
         heap = max(heap, arena + weights + code + _IMPORTED_RUNTIME_BYTES)

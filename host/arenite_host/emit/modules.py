@@ -37,7 +37,7 @@ def write_modules(
         run = load_generated(driver.source, f"<steps of {name}>")["run"]
         code = compile_function(run, processor=target.processor, **SIGNATURE)
     program = plan.pieces.program
-    head_bytes = plan.head_bytes + constants.window_bytes
+    head_bytes = plan.head_bytes + constants.extra_bytes
     inside = weights == Weights.MODULE
     facts = {
         "FORMAT": FORMAT,

@@ -131,7 +131,7 @@ class _Map:
         yield "</g>"
 
     def _sections(self) -> Iterator[str]:
-        plan, window = self._build.plan, self._build.constants.window_bytes
+        plan, window = self._build.plan, self._build.constants.extra_bytes
         for kind, offset, size, title in (
             ("window", plan.head_bytes, window, "window for streamed weights"),
             ("persistent", plan.head_bytes + window, plan.state_bytes, "persistent section"),

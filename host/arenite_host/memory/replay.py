@@ -7,10 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from arenite.events import LOAD
 from arenite_host.prepare.program import Program
-from arenite_host.prepare.steps import Region, Step, reads, writes
+from arenite_host.prepare.steps import Region, Request, Step, reads, writes
 
 from .check import PlacementError
+
+_WEIGHTS = -1  # the mark of what is streamed in
 
 
 def check_plan(
@@ -41,8 +44,16 @@ def check_plan(
                     place[:] = mark
 
     play([writes(tensor) for tensor in program.inputs[bool(program.fed_row_bytes) :]], "at the start")
+    loaded = head[:0]
     for number in _each_loop_twice(steps):
-        play(steps[number].regions, f"at step {number}")
+        step = steps[number]
+        if isinstance(step.outcome, Request) and step.outcome.kind == LOAD:
+            loaded = head[head_bytes - step.outcome.size :]
+            loaded[:] = _WEIGHTS
+        play(step.regions, f"at step {number}")
+        homes = (program.home(region.tensor)[0] for region in step.regions)
+        if (loaded != _WEIGHTS).any() and any(x.data is not None and not x.variable for x in homes):
+            raise PlacementError(f"streamed weights are overwritten at step {number}")
     play([reads(tensor) for tensor in program.outputs], "at the end")
 
 

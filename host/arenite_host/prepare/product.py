@@ -44,7 +44,10 @@ def pack(weights: np.ndarray, records: np.ndarray, style: TileStyle, context: Lo
     widths = range(style.channels, style.channels * 2 // 3, -style.lanes)
     width = next((width for width in widths if total % width == 0), style.channels)
     tile_bytes = width * (align_up(depth, style.lanes) * weights.itemsize + records[0].nbytes) + 3
-    at_once = max((context.most_weight_bytes or tile_bytes * total) // tile_bytes, 1) * width
+    most = max(min((context.most_weight_bytes or tile_bytes * total) // tile_bytes, -(-total // width)), 1)
+    # Equal parts share their code.
+    equal = (n for n in range(most, most // 2, -1) if total % (n * width) == 0)
+    at_once = next(equal, most) * width
     for first in range(0, total, at_once):
         count = min(at_once, total - first)
         groups, data, start = [], [], first
