@@ -18,6 +18,8 @@ def compile_module(source: str, name: str, architecture: str | None = None) -> b
         text, compiled = Path(folder, "module.py"), Path(folder, "module.mpy")
         text.write_text(source, encoding="utf-8")
         options = [f"-march={architecture}"] if architecture else []
+        # Its own heap is 2 MB, and a model's weights are in the source.
+        options += ["-X", f"heapsize={(2 << 20) + 3 * len(source)}"]
         command = [mpy_cross.mpy_cross, *options, "-s", name, "-o", compiled, text]
         subprocess.run(command, check=True)
         return compiled.read_bytes()
