@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from arenite_host.errors import AreniteError, ModelError
-from arenite_host.model.graph import Model, Tensor
+from arenite_host.model.graph import Model, Operator, Tensor
 from arenite_host.model.metadata import with_metadata
 from arenite_host.model.offline import METADATA_NAME, trusted_plan
 from arenite_host.model.reader import read_model
@@ -32,9 +32,10 @@ class Reference:
     outputs: list[list[np.ndarray]]  # for each invocation
     tensors: list[dict[int, np.ndarray]]  # for each invocation, by index in the main subgraph, if asked for
     refusal: str | None = None  # why TFLM did not run it
+    inexact: frozenset[int] = frozenset()  # the main subgraph's operators that may round otherwise in Arenite
 
 
-class _Refusal(Exception):
+class Refusal(Exception):
     """An interpreter raised an error or crashed."""
 
 
@@ -57,22 +58,27 @@ def run_reference(
     try:
         _refuse_what_tflm_misreads(model)
         return Reference(TFLM, *_call_tflm("run_tflm", model, *job))
-    except _Refusal as error:
+    except Refusal as error:
         refusal = str(error)
     try:
         outputs, tensors = _worker.call("run_litert", *job)
-    except _Refusal as error:
+    except Refusal as error:
         raise ModelError(f"no reference can run this model. TFLM: {refusal} LiteRT: {error}") from None
-    return Reference(LITERT, outputs, tensors, refusal)
+    return Reference(LITERT, outputs, tensors, refusal, frozenset(op.index for op in model.main.operators))
 
 
 def tflm_head_bytes(model_bytes: bytes) -> int | None:
     """The head of the arena as TFLM itself reports it, or None where TFLM cannot load the model."""
     try:
         _call_tflm("log_tflm_arena", read_model(model_bytes), bytes(model_bytes))
-    except _Refusal:
+    except Refusal:
         return None
     return int(re.findall(r"Arena allocation head (\d+) bytes", _worker.log())[0])
+
+
+def litert_shapes(model_bytes: bytes, inputs: Sequence[tuple[int, ...]]) -> list[dict[int, tuple[int, ...]]]:
+    """By subgraph and index, the tensors' shapes after a run on inputs of those shapes. May raise Refusal."""
+    return _worker.call("find_shapes", model_bytes, inputs)
 
 
 def noise(tensor: Tensor, rng: np.random.Generator) -> np.ndarray:
@@ -92,16 +98,32 @@ def _check_inputs(model: Model, inputs: Sequence[np.ndarray]) -> None:
         raise AreniteError(f"the model takes {', '.join(needed)}, but was given {', '.join(given)}.")
 
 
+def has_tflm() -> bool:
+    return find_spec("tflite_micro") is not None
+
+
+def is_hybrid(operator: Operator) -> bool:
+    """It has int8 weights and float results."""
+    weights = operator.inputs[1] if len(operator.inputs) > 1 else None
+    return bool(weights and weights.dtype == np.int8 and any(x.dtype.kind == "f" for x in operator.outputs))
+
+
 def _refuse_what_tflm_misreads(model: Model) -> None:
     for operator in (operator for subgraph in model.subgraphs for operator in subgraph.operators):
-        types = [tensor.dtype.name for tensor in operator.inputs[:3] if tensor]
-        if operator.kind == "UNIDIRECTIONAL_SEQUENCE_LSTM" and types[:2] == ["float32", "int8"]:
-            raise _Refusal("It would read a hybrid LSTM's int8 weights as floats.")
+        if operator.kind == "UNIDIRECTIONAL_SEQUENCE_LSTM" and is_hybrid(operator):
+            raise Refusal("It would read a hybrid LSTM's int8 weights as floats.")
+        if operator.kind == "SPACE_TO_BATCH_ND" and len(operator.inputs) == 3:
+            x, _, margins = operator.inputs
+            if x and x.zero_point and margins and np.any(margins.data):
+                raise Refusal("Its SPACE_TO_BATCH_ND pads with a value that it never sets.")
+    called = (operator for subgraph in model.subgraphs[1:] for operator in subgraph.operators)
+    if any(op.kind == "SLICE" and any(x.dynamic_axes[1:] for x in op.outputs) for op in called):
+        raise Refusal("It would overrun a slice whose shape changes as a loop turns.")
 
 
 def _call_tflm(function: str, model: Model, *arguments: Any) -> Any:
-    if find_spec("tflite_micro") is None:
-        raise _Refusal("tflite-micro is not installed; it exists only for Linux on x86-64.")
+    if not has_tflm():
+        raise Refusal("tflite-micro is not installed; it exists only for Linux on x86-64.")
     tensor_bytes = sum(tensor.nbytes for subgraph in model.subgraphs for tensor in subgraph.tensors)
     # Scratch buffers hold up to 8 bytes for each element of a tensor.
     return _worker.call(function, _SPARE_ARENA_BYTES + 8 * tensor_bytes, *arguments)
@@ -126,12 +148,12 @@ class _Worker:
         except (EOFError, OSError, pickle.UnpicklingError):
             message = f"{self.log()} It crashed."
             self._stop()
-            raise _Refusal(message.strip()) from None
+            raise Refusal(message.strip()) from None
         except BaseException:  # such as Ctrl-C during a WHILE that never ends
             self._stop()
             raise
         if error:
-            raise _Refusal(f"{self.log()} {error}".strip())
+            raise Refusal(f"{self.log()} {error}".strip())
         return result
 
     def log(self) -> str:

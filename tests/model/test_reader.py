@@ -16,7 +16,7 @@ from support.sample_models import classifier, control_flow, repack, unpack, with
 def plain(value):
     """A graph as nested lists that compare by value."""
     if dataclasses.is_dataclass(value):
-        return [plain(field) for field in vars(value).values()]
+        return [plain(field) for name, field in vars(value).items() if name != "file"]
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, value.tobytes()
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value

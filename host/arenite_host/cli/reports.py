@@ -14,16 +14,14 @@ _MOST_VALUES_SHOWN = 12
 
 def show_predictions(results: list[dict]) -> None:
     for result in results:
-        outputs = result["outputs"]
+        name, outputs = result["input"], result["outputs"]
         if "label" in result:
-            say(
-                f"{result['input']}: {result['label']} (class {result['class']}, score {_real(result['score'])})"
-            )
+            say(f"{name}: {result['label']} (class {result['class']}, score {_real(result['score'])})")
         elif len(outputs) == 1:
             best = f"class {result['class']}, from " if "class" in result else ""
-            say(f"{result['input']}: {best}{_values(outputs[0])}")
+            say(f"{name}: {best}{_values(outputs[0])}")
         else:
-            say(f"{result['input']}:")
+            say(f"{name}:")
         for output in outputs if len(outputs) > 1 else ():
             say(f"  {output['name']}: {_values(output)}")
 
@@ -63,7 +61,7 @@ def show_verdict(verdict: "Verdict", subject: str, invocations: Sequence[str]) -
             f"Inner tensors that the build folds away or writes under IF or WHILE: {verdict.skipped_tensors}."
         )
     if verdict.tflm_refusal:
-        say(f"LiteRT rounds differently from TFLM, which was not used: {verdict.tflm_refusal}")
+        say(f"TFLM did not run the whole model: {verdict.tflm_refusal}")
 
 
 def show_measurement(measured: "Measurement", subject: str, frozen: bool) -> None:

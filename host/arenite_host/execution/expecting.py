@@ -6,9 +6,8 @@ import numpy as np
 
 from arenite_host.compiler import Build
 from arenite_host.model.graph import Model, Tensor
-from arenite_host.model.reader import read_model
-from arenite_host.model.writer import write_model
-from arenite_host.reference import TFLM, Reference, noise, run_reference
+from arenite_host.reference import Reference, noise
+from arenite_host.reference_parts import closest_reference
 
 from .session import Invocations
 
@@ -36,14 +35,14 @@ def expect(build: Build, invocations: Invocations) -> Expectation:
         ]
         for given in invocations
     ]
-    reference = run_reference(_file_of(model), inputs, inner=True)
+    reference = closest_reference(model, inputs)
     values = [{model.main.tensors[i]: value for i, value in turn.items()} for turn in reference.tensors]
     # With --int8-edges, the build's outputs are inner tensors of the file.
     outputs = [
         [x if x.dtype == own.dtype else inner[own] for x, own in zip(filed, program.outputs, strict=True)]
         for filed, inner in zip(reference.outputs, values, strict=True)
     ]
-    return Expectation(reference, values, outputs, _tolerances(model, reference.name))
+    return Expectation(reference, values, outputs, _tolerances(model, reference))
 
 
 def seeded_noise(build: Build, count: int, seed: int = 0) -> list[list[np.ndarray]]:
@@ -63,14 +62,6 @@ def seeded_noise(build: Build, count: int, seed: int = 0) -> list[list[np.ndarra
     return [[value(tensor) for tensor in build.plan.pieces.program.inputs] for _ in range(count)]
 
 
-def _file_of(model: Model) -> bytes:
-    """The user's own bytes where they will do, so that a fault in Arenite's reader shows too."""
-    shapes = [x.shape for x in model.main.tensors]
-    if model.file and shapes == [x.shape for x in read_model(bytes(model.file)).main.tensors]:
-        return bytes(model.file)
-    return write_model(model)
-
-
 def _as_filed(value: np.ndarray, own: Tensor, filed: Tensor) -> np.ndarray:
     """With --int8-edges, the floats that the file's QUANTIZE turns back into this value."""
     if own.dtype == filed.dtype:
@@ -78,7 +69,7 @@ def _as_filed(value: np.ndarray, own: Tensor, filed: Tensor) -> np.ndarray:
     return np.asarray((value.astype(float) - own.zero_point) * own.scale, filed.dtype)
 
 
-def _tolerances(model: Model, reference: str) -> dict[Tensor, float]:
+def _tolerances(model: Model, reference: Reference) -> dict[Tensor, float]:
     """A tensor is as loose as the loosest operator that leads to it."""
     tolerances: dict[Tensor, float] = {}
     for operator in model.main.operators:
@@ -86,7 +77,7 @@ def _tolerances(model: Model, reference: str) -> dict[Tensor, float]:
         inherited = max((tolerances.get(x, 0.0) for x in inputs), default=0.0)
         quantised = any(x.quantization and x.dtype.kind != "f" for x in inputs)
         for out in operator.outputs:
-            if reference != TFLM and quantised:
+            if operator.index in reference.inexact and (quantised or operator.callees):
                 tolerances[out] = ROUNDING_TOLERANCE
             elif out.dtype.kind == "f":
                 tolerances[out] = max(inherited, 0.0 if operator.kind == "DEQUANTIZE" else FLOAT_TOLERANCE)

@@ -8,6 +8,7 @@ from arenite_host.model.graph import Model, Operator, Subgraph, Tensor
 from arenite_host.options import Options, Weights
 from arenite_host.targets.target import Target
 
+from .missing import FOLDED_OPERATORS, why_missing
 from .steps import Fault, Layer, Step
 
 # Each step costs a table entry and some dozens of instructions.
@@ -61,7 +62,7 @@ class Lowering:
             name = f"operator {operator.index} ({operator.kind})"
             try:
                 if operator.kind not in OPERATORS:
-                    raise Unsupported(_why_missing(operator.kind))
+                    raise Unsupported(why_missing(operator.kind))
                 self.add(operator, OPERATORS[operator.kind](operator, self), name)
             except Unsupported as problem:
                 self.problems[f"{name} {problem}"] = None
@@ -158,9 +159,15 @@ def line_size(tensor: Tensor) -> int:
     return max(prod(tensor.shape[outer + 1 :]), 1)
 
 
-def _why_missing(kind: str) -> str:
-    if kind.startswith("Flex"):
-        return "needs full TensorFlow. Convert with supported_ops = [TFLITE_BUILTINS], and RNNs with unroll=True."
-    if kind == "ethos-u":
-        return "is for Arm's Ethos-U accelerator. Use the model as it was before Vela compiled it."
-    return "is not supported. Express it with operators that docs/operators.md lists."
+def missing_operators(model: Model) -> list[str]:
+    """A line for each kind of operator, in any subgraph, that can neither run nor be folded away."""
+    places: dict[str, list[str]] = {}
+    for number, subgraph in enumerate(model.subgraphs):
+        for operator in subgraph.operators:
+            if operator.kind not in OPERATORS and operator.kind not in FOLDED_OPERATORS:
+                place = f"{operator.index} of subgraph {number}" if number else str(operator.index)
+                places.setdefault(operator.kind, []).append(place)
+    return [
+        f"operator {own[0]} ({kind}{f', and {len(own) - 1} more' * (len(own) > 1)}) {why_missing(kind)}"
+        for kind, own in places.items()
+    ]

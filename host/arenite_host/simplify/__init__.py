@@ -11,6 +11,7 @@ from arenite_host.options import Options
 from .constants import fold_constants
 from .edges import strip_float_edges
 from .graphs import drop_unused
+from .lists import merge_list_updates
 from .windows import fold_pads, merge_dilations
 
 
@@ -18,6 +19,6 @@ def simplify(model: Model, options: Options) -> Model:
     subgraphs = list(model.subgraphs)
     if options.int8_edges:
         subgraphs[0] = strip_float_edges(model)
-    for change in (fold_constants, merge_dilations, fold_pads, drop_unused):
+    for change in (fold_constants, merge_list_updates, merge_dilations, fold_pads, drop_unused):
         subgraphs = [change(subgraph) for subgraph in subgraphs]
     return replace(model, subgraphs=subgraphs)

@@ -17,7 +17,7 @@ from .graphs import touches_state
 _MOST_EVALUATED_ELEMENTS = 1 << 16
 
 
-def _dequantized(x: Any) -> np.ndarray:
+def real_values(x: Any) -> np.ndarray:
     if not x.quantization:  # float16
         return x.data
     shape = [-1 if axis == x.quantization.axis else 1 for axis in range(len(x.shape))]
@@ -39,11 +39,10 @@ _OF_SHAPES: dict[str, Callable[..., Any]] = {"SHAPE": lambda x: x.shape, "RANK":
 _OF_CONSTANTS: dict[str, Callable[..., Any]] = {
     "BROADCAST_ARGS": lambda a, b: np.broadcast_shapes(tuple(a.data), tuple(b.data)),
     "RANGE": _range,
-    "DEQUANTIZE": _dequantized,
+    "DEQUANTIZE": real_values,
     "TRANSPOSE": lambda x, order: x.data.transpose(order.data),
     **dict.fromkeys(("RESHAPE", "SQUEEZE", "EXPAND_DIMS"), lambda x, *shape: x.data),
 }
-FOLDED_OPERATORS = ("SHAPE", "RANK", "BROADCAST_ARGS", "RANGE")
 
 
 def fold_constants(subgraph: Subgraph) -> Subgraph:
