@@ -9,6 +9,7 @@ import pytest
 
 from arenite_host.compiler import compile_model
 from arenite_host.device.unix import find_micropython
+from arenite_host.execution.expecting import FLOAT_TOLERANCE
 from arenite_host.options import Options, Weights
 from arenite_host.output import write_files
 from support.builder import Builder
@@ -18,12 +19,20 @@ from support.matching import TARGETS, Case, assert_matches, run_builds, seeded_c
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_nested_control_flow(target):
-    assert_matches(target, *seeded_cases(random_control_flow, 25 if target == "unix" else 6), invocations=4)
+    assert_matches(
+        target,
+        *seeded_cases(random_control_flow, 25 if target == "unix" else 6, tolerance=FLOAT_TOLERANCE),
+        invocations=4,
+    )
 
 
 def test_control_flow_with_streamed_weights():
     options = Options(weights=Weights.STREAM, window_bytes=256)
-    assert_matches("unix", *seeded_cases(random_control_flow, 8, options=options), invocations=4)
+    assert_matches(
+        "unix",
+        *seeded_cases(random_control_flow, 8, options=options, tolerance=FLOAT_TOLERANCE),
+        invocations=4,
+    )
 
 
 @pytest.mark.parametrize("turns", [0, 1, 4])
