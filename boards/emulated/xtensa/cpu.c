@@ -20,7 +20,13 @@ static uint32_t read_ccount(void) {
     return ticks;
 }
 
+// QEMU caches MAC16's registers under two names, so within a block a multiply can miss the load before it.
+// The debug counter makes every instruction a block of its own. It counts below its own level, 15, and
+// cannot interrupt at this one.
+#define QUIET_LEVEL "14"
+
 void cpu_init(void) {
+    __asm volatile ("rsil %0, " QUIET_LEVEL "\n movi %0, 15\n wsr %0, icountlevel" : "=&r" ((uint32_t) {0}));
 }
 
 // With -icount shift=6 an instruction lasts 64 ns, which is 64/25 ticks, so rounding is exact.
@@ -34,8 +40,9 @@ uint32_t cpu_new_instructions(void) {
 }
 
 void cpu_nap(void) {
+    __asm volatile ("wsr %0, icount" : : "r" (0)); // Or the debug counter may run out while it can interrupt.
     __asm volatile (
-        "wsr %0, ccompare0\n wsr %1, intenable\n waiti 0\n rsil %0, 15"
+        "wsr %0, ccompare0\n wsr %1, intenable\n waiti 0\n rsil %0, " QUIET_LEVEL
         : "+r" ((uint32_t) {read_ccount() + CLOCK_HZ / 1000})
         : "r" (UART_AND_TIMER_INTERRUPTS));
 }

@@ -74,7 +74,7 @@ CORE: _Forms = {
     **_operations((_AR, _AT), neg=0x60, srl=0x91, sra=0xB1),
     **_operations((_AR, _AS), sll=0xA1),
     **_operations((_AR, _AS, _SIGN_BIT), sext=0x23, clamps=0x33),
-    **_alike((_AS,), {"ssr": 0x400000, "ssl": 0x400100}),
+    **_alike((_AS,), {"ssr": 0x400000, "ssl": 0x401000}),
     "ssai": (0x404000, (Field("", range(32), _split(8, 4)),)),
     "slli": (0x010000, (_AR, _AS, Field("", range(1, 32), lambda bits: _split(4, 20)(32 - bits)))),
     "srai": (0x210000, (_AR, _AT, Field("", range(32), _split(8, 20)))),
