@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: setup demo boards test lint
+.PHONY: setup demo memory-map boards test lint
 
 # The tools, and MicroPython's unix port.
 setup: .venv/installed
@@ -22,6 +22,10 @@ boards: setup
 
 test: setup
 	$(BIN)/pytest -n 2
+
+# The README's picture.
+memory-map: .venv/installed
+	$(BIN)/arenite inspect examples/shapes.tflite --no-boards --svg docs/memory-map.svg > /dev/null
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -80,3 +80,8 @@ class Model:
     @property
     def main(self) -> Subgraph:
         return self.subgraphs[0]
+
+    def subgraph_of(self, operator: Operator) -> int:
+        """Told by its tensors, since simplifying replaces operators."""
+        own = {*operator.inputs, *operator.outputs}
+        return next((n for n, graph in enumerate(self.subgraphs) if not own.isdisjoint(graph.tensors)), 0)
