@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: setup demo memory-map boards test lint
+.PHONY: bench setup demo memory-map boards test lint
 
 # The tools, and MicroPython's unix port.
 setup: .venv/installed
@@ -26,6 +26,10 @@ test: setup
 # The README's picture.
 memory-map: .venv/installed
 	$(BIN)/arenite inspect examples/shapes.tflite --no-boards --svg docs/memory-map.svg > /dev/null
+
+# Measures the tables of docs/performance.md, or those that TABLES names.
+bench: setup
+	PYTHONPATH=tests $(BIN)/python -m benchmarks $(TABLES)
 
 lint: .venv/installed
 	$(BIN)/ruff check
