@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: bench setup demo memory-map boards test lint
+.PHONY: firmware flash package.json deploy-all bench setup demo memory-map boards test lint
 
 # The tools, and MicroPython's unix port.
 setup: .venv/installed
@@ -19,6 +19,23 @@ demo: setup
 # Every emulated board. Otherwise each is built when first used.
 boards: setup
 	$(BIN)/python -m arenite_host.device
+
+# make firmware BOARD=PYBV11 MODEL=kws.tflite [MAIN=app.py]
+firmware: .venv/installed
+	$(if $(and $(BOARD),$(MODEL)),,$(error Give both, as in: make firmware BOARD=PYBV11 MODEL=kws.tflite))
+	$(BIN)/arenite firmware $(MODEL) --board $(BOARD) $(if $(MAIN),--main $(MAIN))
+
+# make flash [PORT=/dev/ttyUSB0] [ERASE=1]. Only ERASE=1 erases the board's files.
+flash: .venv/installed
+	$(BIN)/arenite flash $(if $(BOARD),--board $(BOARD)) $(if $(PORT),--port $(PORT)) $(if $(filter 1,$(ERASE)),--erase)
+
+# The list of the runtime's files, for mip.
+package.json: .venv/installed
+	$(BIN)/python firmware/list_package.py > $@
+
+# Every core model onto a board of each instruction set. The tests deploy a few.
+deploy-all: setup
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.deploying
 
 test: setup
 	$(BIN)/pytest -n 2

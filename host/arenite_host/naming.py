@@ -4,13 +4,16 @@ import keyword
 import re
 import sys
 import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
 from pathlib import PurePath
 
 from .errors import AreniteError
 
 # MicroPython's own modules and start-up files, beyond the standard library. Each also answers to u<name>.
 _BOARD_MODULES = """
-    aioespnow apa106 arenite bluetooth boot btree cryptolib deflate dht ds18x20 esp esp32 espnow flashbdev framebuf
+    aioespnow apa106 arenite arenite_harness arenite_painter arenite_pointer
+    bluetooth boot btree cryptolib deflate dht ds18x20 esp esp32 espnow flashbdev framebuf
     inisetup lcd160cr lwip machine main micropython mip neopixel network ntptime onewire pyb requests stm tls vfs
     webrepl websocket
 """
@@ -24,6 +27,24 @@ def module_name(file_name: str, chosen: str | None = None) -> str:
             raise AreniteError(f"a board could not import a model named {chosen!r}. Use --name {usable}.")
         return chosen
     return _usable(PurePath(file_name).stem)
+
+
+def module_names(
+    file_names: Sequence[str], chosen: str | None = None, taken: Iterable[str] = ()
+) -> list[str]:
+    """For models that go onto one board, clear of one another and of the modules named in `taken`."""
+    if chosen is not None and len(file_names) > 1:
+        raise AreniteError("--name goes with one model. Rename the files, or give one model at a time.")
+    names, used = [], {name.lower() for name in taken}
+    for file_name in file_names:
+        usual = module_name(file_name, chosen)
+        others = (f"{usual[: _LONGEST - 9]}_model{number if number > 1 else ''}" for number in count(1))
+        name = next(x for x in chain([usual], others) if not used & {x.lower(), f"{x.lower()}_code"})
+        if chosen not in (None, name):
+            raise AreniteError(f"the board already has a module or a file named {chosen}. Use --name {name}.")
+        names.append(name)
+        used.add(name.lower())
+    return names
 
 
 def _usable(text: str) -> str:

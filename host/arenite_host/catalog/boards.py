@@ -14,6 +14,7 @@ from arenite_host.errors import AreniteError
 class Flashing:
     tool: str
     images: dict[str, int]  # the address of each file that the port's build leaves
+    disk_address: int  # where the filesystem starts
     chip: str = ""  # as esptool names it
 
 

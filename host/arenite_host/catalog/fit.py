@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 # The heap that the runtime takes: its objects alone when frozen, and its bytecode too when imported.
 _FROZEN_RUNTIME_BYTES = 5_000
 _IMPORTED_RUNTIME_BYTES = 16_000
+_STEPPER_BYTES = 8_000  # for runs that pass through Python
+_MODEL_BYTES = 1_500
+_EVENT_BYTES = 80
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,16 @@ def deployed_needs(builds: Sequence["Build"], streamed: bool) -> Sizes:
         heap = max(heap, arena + weights + code + _IMPORTED_RUNTIME_BYTES)
         block = max(block, arena, weights, build.code_bytes)
     return Sizes(heap, block, _file_bytes(builds))
+
+
+def loading_bytes(builds: Sequence["Build"]) -> int:
+    """The heap that imported models take in small objects: all but their code, tables, arenas and weights."""
+    stepper = any(build.driver.resumes or build.plan.has_output_under_input for build in builds)
+    total = _IMPORTED_RUNTIME_BYTES + stepper * _STEPPER_BYTES
+    total += sum(_MODEL_BYTES + _EVENT_BYTES * len(build.driver.events) for build in builds)
+    portable = [build for build in builds if not build.target.processor]
+    kernels = {path: len(data) for x in portable for path, data in x.files.items() if "/kernels/" in path}
+    return total + 2 * (sum(kernels.values()) + sum(build.code_bytes for build in portable))
 
 
 def _file_bytes(builds: Sequence["Build"]) -> int:

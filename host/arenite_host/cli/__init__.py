@@ -1,12 +1,13 @@
 """The `arenite` command. Commands import what is slow to load only when they run, so that --help is quick."""
 
+import sys
 from collections.abc import Callable
 
 import typer
 
 from arenite_host.errors import AreniteError
 
-from . import building, emulating, inspecting, running
+from . import building, deploying, emulating, freezing, inspecting, running
 from .terminal import complain
 
 EXIT_BAD_INPUT = 2
@@ -18,6 +19,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "bench": running.bench_command,
     "inspect": inspecting.inspect_command,
     "plan": building.plan_command,
+    "deploy": deploying.deploy_command,
+    "firmware": freezing.firmware_command,
+    "flash": freezing.flash_command,
     "emulate": emulating.emulate_command,
 }
 
@@ -36,6 +40,8 @@ for _name, _command in COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # A label or a name that the terminal's encoding lacks is spelled out.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(arguments, prog_name="arenite")
     except AreniteError as error:

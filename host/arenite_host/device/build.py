@@ -17,7 +17,9 @@ from arenite_host.device.cache import cached, lock, run_tool
 from arenite_host.device.sources import micropython_source
 
 EMULATED = Path(arenite_boards.__file__).parent / "emulated"
-_STOCK_MANIFEST = EMULATED / "manifest.py"
+STOCK_MANIFEST = EMULATED / "manifest.py"
+# GCC starts each string on a word unless it is saving space. Stock ESP32 firmware is built for speed too.
+_ALIGN_FROZEN = "--eval=%/frozen_content.o: CFLAGS += -O2"
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,13 @@ class Build:
     variables: Mapping[str, str]
     inputs: Sequence[Path] = ()  # A change to any of these files means a new build.
     environment: Mapping[str, str] = field(default_factory=dict)
+    aligns_frozen: bool = False  # For chips that cannot read frozen bytes by unaligned words.
 
     def stock_image(self) -> Path:
         """The image with nothing of the user's in it."""
         source = micropython_source()
         digest = hashlib.sha256(f"{source} {self.variables}".encode())
-        for path in (source / "py" / "mpconfig.h", _STOCK_MANIFEST, *self.inputs):
+        for path in (source / "py" / "mpconfig.h", STOCK_MANIFEST, *self.inputs):
             digest.update(path.read_bytes())
         name = f"build-{self.name}-{digest.hexdigest()[:12]}"
         return cached(name, lambda folder: self._make(folder, [], folder / self.product)) / self.product
@@ -53,30 +56,40 @@ class Build:
         return image
 
     def _make(self, folder: Path, manifests: list[Path], image: Path) -> None:
-        objects = folder / "objects"
-        # MicroPython goes by file times alone, so it would keep the modules of the last image.
-        shutil.rmtree(objects / "frozen_mpy", ignore_errors=True)
-        (objects / "frozen_content.c").unlink(missing_ok=True)
         variables = {
             **self.variables,
-            "BUILD": objects,
             "PYTHON": sys.executable,
-            "FROZEN_MANIFEST": " ".join(map(str, [_STOCK_MANIFEST, *manifests])),
+            "FROZEN_MANIFEST": " ".join(map(str, [STOCK_MANIFEST, *manifests])),
             # Make wants a README.md in micropython-lib, of which Debian's source has only a part.
             "MPY_LIB_DIR": "$(TOP)",
             "MICROPY_MANIFEST_MPY_LIB_DIR": "$(abspath $(TOP))/lib/micropython-lib",
         }
-        run_tool(
-            "make",
-            f"-j{os.cpu_count()}",
-            *(f"{name}={value}" for name, value in variables.items()),
-            cwd=micropython_source() / "ports" / self.port,
-            env={
-                **self.environment,
-                "MICROPY_MPYCROSS": mpy_cross.mpy_cross,
-                "PYTHONPATH": str(EMULATED.parent / "tools"),
-                "SOURCE_DATE_EPOCH": "0",  # Or each new day would recompile whatever shows the version.
-                "MAKEFLAGS": "",
-            },
-        )
-        shutil.copy(objects / self.product, image)
+        # Or each new day would recompile whatever shows the version.
+        environment = {**self.environment, "SOURCE_DATE_EPOCH": "0"}
+        make_port(self.port, folder / "objects", variables, environment, [_ALIGN_FROZEN] * self.aligns_frozen)
+        shutil.copy(folder / "objects" / self.product, image)
+
+
+def make_port(
+    port: str,
+    objects: Path,
+    variables: Mapping[str, str],
+    environment: Mapping[str, str] | None = None,
+    options: Sequence[str] = (),
+) -> None:
+    # MicroPython goes by file times alone, so it would keep the modules of the last image.
+    shutil.rmtree(objects / "frozen_mpy", ignore_errors=True)
+    (objects / "frozen_content.c").unlink(missing_ok=True)
+    run_tool(
+        "make",
+        f"-j{os.cpu_count()}",
+        *options,
+        *(f"{name}={value}" for name, value in {**variables, "BUILD": objects}.items()),
+        cwd=micropython_source() / "ports" / port,
+        env={
+            **(environment or {}),
+            "MICROPY_MPYCROSS": mpy_cross.mpy_cross,
+            "PYTHONPATH": str(EMULATED.parent / "tools"),
+            "MAKEFLAGS": "",
+        },
+    )

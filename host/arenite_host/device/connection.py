@@ -1,12 +1,19 @@
 """An open line to a board's raw REPL, through mpremote's transport."""
 
+import ast
+import inspect
 import io
+import re
+import tempfile
+from argparse import Namespace
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from typing import Protocol
+from pathlib import Path
+from typing import Any
 
-from mpremote.transport import TransportError
+from mpremote.commands import CommandError, do_romfs
+from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
 
 from arenite_host.device.base import DEFAULT_TIMEOUT_S, DeviceError, script_failure, script_timeout
@@ -14,19 +21,12 @@ from arenite_host.device.base import DEFAULT_TIMEOUT_S, DeviceError, script_fail
 PIECE_BYTES = 3072  # Small enough to compile in the heap of any board.
 _SILENCE_S = 20  # That a board may keep while a script is being sent.
 _END = b"\x04"
-
-
-class Line(Protocol):
-    """One interpreter, which keeps its globals from script to script."""
-
-    def reset(self) -> None:
-        """Start a fresh interpreter."""
-
-    def run(self, script: str, timeout: float = DEFAULT_TIMEOUT_S) -> str:
-        """What the script prints."""
+_RESULT = "arenite>"  # Timers and threads that boot.py has started may print too.
 
 
 class Connection:
+    """One interpreter, which keeps its globals from script to script until it is reset."""
+
     def __init__(self, port: str, transport: SerialTransport) -> None:
         self._port = port
         self._transport = transport
@@ -48,6 +48,37 @@ class Connection:
         if len(heard) > length + 1:
             raise script_failure(f"The board on {self._port} reported an error.", _text(heard))
         return _text(heard)
+
+    def call(self, function: Callable, *arguments: Any, timeout: float = DEFAULT_TIMEOUT_S) -> list:
+        """Run a function that needs no globals on the board, and return the literals that it yields."""
+        name = function.__name__
+        script = f"for _ in {name}(*{arguments!r}) or (): print({_RESULT!r}, repr(_))\ndel {name}"
+        printed = self.run(inspect.getsource(function) + script, timeout)
+        return list(map(ast.literal_eval, re.findall(f"{_RESULT} (.*)", printed)))
+
+    def write_romfs(self, image: bytes, advance: Callable[[int], None]) -> None:
+        """Replace the first ROMFS partition. `advance` hears of each piece."""
+
+        class Listener(io.StringIO):
+            def write(self, text: str) -> int:
+                if "Writing at" in text:
+                    advance(4096)
+                return len(text)
+
+        state = Namespace(transport=self._transport, ensure_raw_repl=lambda: None, did_action=lambda: None)
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            self._explaining(bytearray()),
+            redirect_stdout(Listener()),
+        ):
+            path = Path(scratch, "image.romfs")
+            path.write_bytes(image)
+            try:
+                do_romfs(state, Namespace(command=["deploy"], path=str(path), partition=0))
+            except (CommandError, TransportExecError) as error:
+                raise DeviceError(
+                    f"The board's ROMFS cannot be written: {error}\nDeploy with --no-romfs."
+                ) from None
 
     @contextmanager
     def _explaining(self, heard: bytearray) -> Iterator[None]:

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from arenite_host.device.base import DeviceError
 from arenite_host.device.boards import Chip, board_build, find_chip
@@ -69,6 +70,10 @@ def start_emulator(
     """
     chip = find_chip(target)
     memory = _settings_and_disk(chip, chip_name or chip.name, heap_bytes, disk_bytes, rom_bytes, files)
+    if image and (frozen or not image.is_file()):
+        raise DeviceError(
+            f"Give --image a firmware.elf that `arenite firmware` wrote, and no --frozen. {image} will not do."
+        )
     build = board_build(target)
     with tempfile.TemporaryDirectory(prefix="arenite-") as scratch:
         if not image:
@@ -99,20 +104,10 @@ def start_emulator(
             process.wait()
 
 
-def serve_emulator(
-    target: str,
-    listen: int,
-    *,
-    heap_bytes: int = DEFAULT_HEAP_BYTES,
-    disk_bytes: int = DEFAULT_DISK_BYTES,
-    frozen: Path | None = None,
-    files: Path | None = None,
-) -> None:
+def serve_emulator(target: str, listen: int, **choices: Any) -> None:
     """Run the target's board in the foreground, until it stops or this process is interrupted."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # So that QEMU ends with us.
-    with start_emulator(
-        target, heap_bytes=heap_bytes, disk_bytes=disk_bytes, frozen=frozen, files=files, listen=listen
-    ) as emulator:
+    with start_emulator(target, listen=listen, **choices) as emulator:
         print(f"An emulated {target} board is listening on {emulator.port}. Ctrl-C ends it.", flush=True)
         emulator.wait()
 
@@ -123,7 +118,7 @@ def _settings_and_disk(
     if min(heap_bytes, disk_bytes) < _SMALLEST_BYTES or heap_bytes + disk_bytes + rom_bytes > _MEMORY_BYTES:
         raise DeviceError(
             f"An emulated board cannot have a heap of {heap_bytes} bytes and a disk of {disk_bytes}. "
-            f"Give each at least {_SMALLEST_BYTES}, and both together at most {_MEMORY_BYTES}."
+            f"Give each at least {_SMALLEST_BYTES}, and with any ROMFS together at most {_MEMORY_BYTES}."
         )
     disk = disk_image(files, disk_bytes)
     return (

@@ -19,8 +19,8 @@ from arenite_host.device.base import (
 )
 from arenite_host.device.build import Build
 from arenite_host.device.cache import cached, run_tool
+from arenite_host.device.identity import OLDEST_VERSION
 
-OLDEST_VERSION = (1, 24)
 DEFAULT_HEAP_BYTES = 256 << 20
 
 # Debian's source lacks the libraries behind the features that are turned off.

@@ -60,8 +60,10 @@ def verify(
     progress("Running the reference")
     expected = expect(build, invocations)
     outputs = build.plan.pieces.program.outputs
-    tracer = Tracer(build, expected.values[0])
-    comparison = _Comparison(build, expected)
+    # In the operators' order, which need not be the tensors', so that the first that fails is the first layer.
+    written = (x for operator in build.model.main.operators for x in operator.outputs)
+    tracer = Tracer(build, [x for x in written if x in expected.values[0]])
+    comparison = Comparison(build, expected)
     progress("Running the build")
     with open_session(build, {"inputs": packed, "watches": tracer.file}, port) as session:
         differences = list(comparison.of_outputs(outputs_of(session, len(invocations), keep_state=True)))
@@ -81,7 +83,7 @@ def verify(
     )
 
 
-class _Comparison:
+class Comparison:
     def __init__(self, build: Build, expected: Expectation) -> None:
         self._build = build
         self._expected = expected

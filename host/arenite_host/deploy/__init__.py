@@ -1,0 +1,5 @@
+"""Puts models on a board that runs stock firmware."""
+
+from .deploying import Deployed, Deployment, deploy
+
+__all__ = ["Deployed", "Deployment", "deploy"]
