@@ -13,39 +13,59 @@ from .layout import ALIGNMENT, align_down, align_up
 
 
 class Arena:
+    staged_bytes = 0  # of the head, over which the program has laid buffers of its own
+    _temp_end = 0  # 0 while no temp view is out
+
     def __init__(self, size: int) -> None:
         self.head_bytes = 0
-        self._temp_end = 0  # 0 while no temp view is out
         self._tail_start = size
-        self._claims: list = []  # owner, head bytes, tail bytes, and so on for each
-        self.interpreters: list = []  # that share the head
+        self._claims: dict = {}  # by owner: (head bytes, tail bytes)
+        self.interpreters: tuple = ()  # that share the head
         try:
             self.memory = memoryview(bytearray(size))
         except MemoryError:
             raise MemoryError(
                 f"the heap has no free block of {size} bytes for the arena. Create it first thing after"
-                " a reset, before the heap is fragmented, or compile with a lower --ram"
+                " a reset, or compile with a lower --ram"
             )
 
     @property
     def free_bytes(self) -> int:
         return self._tail_start - max(self.head_bytes, self._temp_end)
 
+    def claim(self, owner: str, head_bytes: int, tail_bytes: int = 0, alignment: int = ALIGNMENT) -> int:
+        """Grow the head to at least `head_bytes` and the tail by `tail_bytes`, or neither. Returns the tail's start."""
+        head = max(head_bytes, self.head_bytes)
+        if self._temp_end and head > self.head_bytes:
+            raise RuntimeError("the head cannot grow while temp views are out. Call release_temp() first")
+        start = align_down(self._tail_start - tail_bytes, alignment) if tail_bytes else self._tail_start
+        if start < max(head, self._temp_end) or tail_bytes < 0 or head_bytes < 0:
+            raise self._refusal(owner, head - self.head_bytes + tail_bytes, alignment)
+        before = self._claims.get(owner, (0, 0))
+        self._claims[owner] = max(before[0], head_bytes), before[1] + self._tail_start - start
+        self.head_bytes = head
+        self._tail_start = start
+        return start
+
     def reserve_head(self, nbytes: int, owner: str) -> memoryview:
-        """The first `nbytes`, growing the head if it is smaller."""
-        if nbytes > self.head_bytes:
-            if self._temp_end:
-                raise RuntimeError("the head cannot grow while temp views are out. Call release_temp() first")
-            self.require(owner, nbytes - self.head_bytes)
-            self.head_bytes = nbytes
-        self._claims += owner, nbytes, 0
+        """The first `nbytes`, for the program's own use until it next turns to a model."""
+        self.claim(owner, nbytes)
+        self.staged_bytes = max(nbytes, self.staged_bytes)
+        self.overwrite(0, nbytes)
         return self.memory[:nbytes]
+
+    def overwrite(self, start: int, end: int, writer: object = None) -> None:
+        """Tell the models that what they have in those bytes of the head is lost."""
+        for net in self.interpreters:
+            if net is not writer:
+                net.watch().lose(start, end)
 
     def allocate_temp(self, nbytes: int, alignment: int = ALIGNMENT) -> memoryview:
         """Valid until `release_temp`."""
         used = max(self.head_bytes, self._temp_end)
         start = align_up(used, alignment)
-        self.require("a temp view", start + nbytes - used)
+        if not 0 <= nbytes <= self._tail_start - start:
+            raise self._refusal("a temp view", start + nbytes - used, alignment)
         self._temp_end = start + nbytes
         return self.memory[start : start + nbytes]
 
@@ -54,33 +74,23 @@ class Arena:
 
     def allocate_persistent(self, nbytes: int, owner: str, alignment: int = ALIGNMENT) -> memoryview:
         """From the tail, for as long as the arena lives."""
-        start = self.require(owner, 0, nbytes, alignment)
-        if nbytes:
-            self._claims += owner, 0, self._tail_start - start
-        self._tail_start = start
+        start = self.claim(owner, 0, nbytes, alignment)
         return self.memory[start : start + nbytes]
 
-    def require(self, owner: str, low_bytes: int, tail_bytes: int = 0, alignment: int = ALIGNMENT) -> int:
-        """Raise unless both ends can grow by so much. Returns where the tail would then start."""
-        tail_start = align_down(self._tail_start - tail_bytes, alignment) if tail_bytes else self._tail_start
-        if low_bytes + self._tail_start - tail_start > self.free_bytes:
-            needed, size = low_bytes + tail_bytes, len(self.memory)
-            enough = align_up(size + max(needed - self.free_bytes, 1), alignment)
-            raise arenite.ArenaFullError(
-                f"{owner} needs {needed} bytes of the arena, which has {self.free_bytes} free."
-                f" Make it Arena({enough}), not Arena({size})"
-            )
-        return tail_start
+    def _refusal(self, owner: str, needed: int, alignment: int) -> Exception:
+        size = len(self.memory)
+        return arenite.ArenaFullError(
+            f"{owner} needs {needed} bytes of the arena, which has {self.free_bytes} free."
+            f" Make it Arena({align_up(size + max(needed - self.free_bytes, 1), alignment)}), not Arena({size})"
+        )
 
     def usage(self) -> dict:
         """Bytes by section, and under "owners" each one's part of the head and of the tail."""
-        owners: dict = {}
-        for at in range(0, len(self._claims), 3):
-            owner, head, tail = self._claims[at : at + 3]
-            own = owners.setdefault(owner, {"head": 0, "tail": 0})
-            own["head"] = max(own["head"], head)
-            own["tail"] += tail
-        size = len(self.memory)
-        temp = max(self._temp_end - self.head_bytes, 0)
-        sections = {"head": self.head_bytes, "temp": temp, "tail": size - self._tail_start}
-        return dict(sections, size=size, free=self.free_bytes, owners=owners)
+        return {
+            "size": len(self.memory),
+            "head": self.head_bytes,
+            "temp": max(self._temp_end - self.head_bytes, 0),
+            "tail": len(self.memory) - self._tail_start,
+            "free": self.free_bytes,
+            "owners": {owner: {"head": own[0], "tail": own[1]} for owner, own in self._claims.items()},
+        }

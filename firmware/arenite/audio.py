@@ -2,7 +2,7 @@
 
 import struct
 
-from . import native
+from .native import FLOAT32, INT8, INT16, Views, kernel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,7 +10,9 @@ if TYPE_CHECKING:
 
     from .tensor import Tensor
 
-_run = native.kernel("samples")
+_KINDS = (INT16, INT8, FLOAT32)
+
+_run = kernel("samples")
 
 
 class Window:
@@ -24,11 +26,9 @@ class Window:
         self, length: int, hop: int, bits: int = 16, channels: int = 1, channel: int = 0, gain_bits: int = 0
     ) -> None:
         if (
-            length < 1
-            or hop < 1
+            min(length, hop) < 1
             or bits not in (16, 32)
-            or not 0 <= channel < channels
-            or not 0 <= gain_bits <= 16
+            or not (0 <= channel < channels and 0 <= gain_bits <= 16)
         ):
             raise ValueError(
                 "length and hop must be positive, bits 16 or 32, channel below channels, gain_bits 0 to 16"
@@ -37,42 +37,50 @@ class Window:
         self.length = length
         # The state of kernels/samples.py.
         self._start = struct.pack(
-            "<9i", length, hop, size * channels, size * (channel + 1), 16 - gain_bits, 32 - bits, 0, 0, 0
+            "<9i",
+            length,
+            hop,
+            size * channels,
+            size * (channel + 1),
+            16 - gain_bits,
+            -1 << 32 - bits,
+            0,
+            0,
+            0,
         )
         self._state = memoryview(bytearray(len(self._start) + 2 * length))
-        self._chunk: Any = None
+        self._chunks = Views()
         self.reset()
 
     def reset(self) -> None:
         """Forget all samples, as after a gap in the sound."""
         self._state[: len(self._start)] = self._start
+        self._chunk: Any = None  # until it is used up
         self._at = self._end = 0
 
     def push(self, chunk: "Any", nbytes: "int | None" = None) -> None:
         """Offer a chunk, or its first `nbytes`. It must stay unchanged until `pull` returns False."""
-        if self._at < self._end:
+        if 0 <= self._at < self._end:
             raise RuntimeError("the last chunk is not used up. Call pull() until it returns False")
-        if chunk is not self._chunk:
-            self._chunk, self._view = chunk, native.byte_view(chunk)
-        end = len(self._view) if nbytes is None else nbytes
-        if not 0 <= end <= len(self._view):
-            raise ValueError(f"the chunk has {len(self._view)} bytes, not {end}")
-        self._at, self._end = 0, end
+        chunk = self._chunks.of(chunk)
+        nbytes = len(chunk) if nbytes is None else nbytes
+        if not 0 <= nbytes <= len(chunk):
+            raise ValueError(f"the chunk has {len(chunk)} bytes, not {nbytes}")
+        self._chunk, self._at, self._end = chunk, 0, nbytes
 
     def pull(self, tensor: "Tensor") -> bool:
         """Fill an input with the next window, if the chunk completes one.
 
         An int16 input gets the samples as they are, an int8 one their top bytes, a float32 one -1 to 1.
         """
-        if tensor.dtype not in ("int16", "int8", "float32") or tensor.size != self.length:
+        if tensor.type_number not in _KINDS or tensor.size != self.length:
             raise ValueError(
-                f"the window has {self.length} samples, and the tensor {tensor.size} of {tensor.dtype}"
+                f"the tensor must have {self.length} of int16, int8 or float32, not {tensor.size} of {tensor.dtype}"
             )
-        if self._at < self._end:
-            self._at = _run(self._state, self._view, self._at, self._end)
+        if self._chunk is not None:
+            self._at = _run(self._state, self._chunk, self._at, self._end)
             if self._at >= 0:
-                out = tensor.data
-                _run(self._state, out, 0, len(out))
+                _run(self._state, tensor.data, -1, len(tensor.stored))
                 return True
-        self._at = self._end = 0
+            self._chunk = None
         return False

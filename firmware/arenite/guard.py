@@ -1,141 +1,212 @@
-"""Notices inputs and outputs that have been overwritten, so that they raise instead of giving garbage.
+"""Sees a run through Python, and notices inputs and outputs that have been overwritten, so that they raise.
 
 Compiled code looks after its own inputs' stamps. A model gets a guard only where that is not enough: when
-it shares an arena, when an output lies under its input, or when a run can stop half-way.
+it shares an arena, or when a run can stop half-way.
 """
 
-import struct
-
-from .errors import StaleError
-from .events import STAMP
+from .errors import DataError, StaleError
+from .events import FAULT, FEED, LOAD
+from .layout import STAMP
 from .records import FED, OVERWRITTEN, read_record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
     from .interpreter import Interpreter
+
+
+class _Slices:
+    def __getitem__(self, part: slice) -> slice:
+        return part
+
+
+_ALL = _Slices()[:]  # made once, since each `view[:] = ...` allocates its slice
 
 
 class Guard:
     """Tensors are numbered as their records are: inputs, then outputs."""
 
-    def __init__(self, net: "Interpreter", has_run: bool) -> None:
+    def __init__(self, net: "Interpreter") -> None:
+        model, memory = net.model, net.arena.memory
         self.net = net
-        self.run: object = None  # names the run that began last, until something disturbs it
-        self._model = model = net.model
-        self._sharers = net.arena.interpreters
-        self._spans: list = []  # (start, end, whether it is whole after a run)
-        self._stamps: list = []  # (input, view of its last bytes)
-        for index in range(model.INPUTS + model.OUTPUTS):
-            offset, nbytes, _, _, _, flags = read_record(model.RECORDS, index)
-            end = offset if flags & FED else offset + nbytes
-            self._spans.append((offset, end, not flags))
+        self.run: object = None  # names the run that has begun and has not ended
+        self._read_row: Any = None
+        self._events = model.code.EVENTS
+        self._rows = {e[2]: memory[e[2] : e[2] + e[3]] for e in self._events if e[0] == FEED}
+        self._inputs = model.INPUTS
+        self._spans: list = []  # (start, end)
+        self._stamps: dict = {}  # by input that a run overwrites: its last bytes
+        self._samples: dict = {}  # by output: its first bytes, and those as the run left them
+        # A byte for each tensor.
+        self._lost = memoryview(bytearray(model.INPUTS + model.OUTPUTS))
+        self._lost_inputs = self._lost[: model.INPUTS]
+        self._none = bytes(self._lost)
+        for index in range(len(self._lost)):
+            start, nbytes, _, _, _, flags, _ = read_record(model.RECORDS, index)
+            view = memory[start : start if flags & FED else start + nbytes]
+            self._spans.append((start, start + len(view)))
             if flags & OVERWRITTEN:
-                self._stamps.append((index, net.arena.memory[end - len(STAMP) : end]))
-        self._lost = 0  # a bit for each tensor
-        self._has_run = has_run
+                self._stamps[index] = view[-len(STAMP) :]
+            elif index >= model.INPUTS:
+                self._samples[index] = view[:32], bytearray(view[:32])
 
-    def begin(self, run: object) -> None:
-        for stamped in self._stamps:
-            if stamped[1] == STAMP:
-                raise self.stale(stamped[0])
-        if self._lost:
-            self._require_inputs()
-        if len(self._sharers) > 1:
-            self._take(0, self._model.HEAD_BYTES)
+    # A run
+
+    def invoke(self, read_row: "Callable | None") -> None:
+        self.begin(self, read_row)
+        try:
+            self._run_through()
+        except BaseException:
+            self.abandon(self)
+            raise
+        self.end()
+
+    def _run_through(self) -> None:
+        at = 0
+        while at := self.net.advance(at, 0x3FFFFFFF):
+            pass
+
+    def begin(self, run: object, read_row: "Callable | None") -> None:
+        if (read_row is None) == (self.net.model.ROW_BYTES > 0):
+            raise self._wrong_call()
+        if self.run is not None:
+            self.disturb()
+        if any(self._lost_inputs):
+            raise self.stale(list(self._lost).index(1))
+        self.net.arena.overwrite(0, self.net.model.HEAD_BYTES, self.net)
+        self._read_row = read_row
         self.run = run
 
-    def _require_inputs(self) -> None:
-        for index in range(self._model.INPUTS):
-            if self._lost >> index & 1:
-                raise self.stale(index)
+    def handle(self, at: int) -> int:
+        """Deal with an event, and return where to go on."""
+        event = self._events[-at - 1]
+        if event[0] == LOAD:
+            self.net.weights.load(event[2], event[3])
+        elif event[0] == FEED:
+            self._feed(self._rows[event[2]], event[3], self.run)
+        elif event[0] == FAULT:
+            raise DataError(f"{self.net.model.__name__}: {event[2]}")
+        else:
+            self.run = None  # it has written nothing
+            raise self.stale(event[2])
+        return event[1]
+
+    def _feed(self, row: memoryview, size: int, run: object) -> None:
+        got = self._read_row(row)
+        if got is not None and got != size:
+            raise ValueError(f"a row takes {size} bytes, and {got} were read")
+        self.require_undisturbed(run)
 
     def end(self) -> None:
-        if len(self._sharers) > 1:
-            self._stamp_others()
-            self._stamp()  # again, since theirs may lie across it
-        self._lost = 0
-        self._has_run = True
+        self.run = self._read_row = None
+        self.net.has_run = True
+        self._lost[_ALL] = self._none
+        for index in self._samples:
+            sample = self._samples[index]
+            sample[1][_ALL] = sample[0]
 
-    def suspect(self) -> None:
-        """Count all that a run overwrites as lost, until it ends."""
-        for index, _ in self._stamps:
-            self._lost |= 1 << index
-        self._lose_outputs()
+    def stopped(self, at: int) -> None:
+        """Raise for a run that began without a guard, and met bad data or a stale input."""
+        self.run = self
+        try:
+            self.handle(at)
+        finally:
+            self.abandon(self)
 
     def abandon(self, run: object) -> None:
-        """After a run stopped half-way, unless a later one has taken its place. Half-updated state is reset."""
+        """After a run stopped half-way, unless something else has used its bytes since."""
         if self.run is run:
-            self.end()
-            self._stamp()
-        elif self.run is not None:
-            return
-        self.run = None
-        self._lose_outputs()
-        self.net.reset()
+            self.disturb()
+            for index in self._stamps:
+                self._restamp(index)
+
+    def disturb(self) -> None:
+        """End a run that is under way. All that it was writing is lost, and its half-updated state is reset."""
+        if self.run is not None:
+            self.run = self._read_row = None
+            self.net.reset()
+            for index in range(len(self._lost)):
+                self._lost[index] = index >= self._inputs or index in self._stamps
+
+    def require_undisturbed(self, run: object) -> None:
+        if self.run is not run:
+            raise StaleError(
+                f"{self.net.model.__name__}: its arena was used in the middle of its run."
+                " Leave its inputs and all that shares its head alone until the run ends"
+            )
+
+    # Inputs and outputs
 
     def fetch(self, index: int) -> None:
         """The program has asked for a tensor's bytes: an input to write it, an output to read it."""
-        if index >= self._model.INPUTS:
+        if index >= self._inputs:
             self.require_whole(index)
             return
-        self._lost &= ~(1 << index)
-        self.run = None
-        if len(self._sharers) > 1:
-            self._take(self._spans[index][0], self._spans[index][1])
+        if index == 0 and self._rows:
+            raise self._wrong_call()
+        self.disturb()
+        span = self._spans[index]
+        if self._lost[index]:
+            self._recover(index, span[1])
+        self.net.arena.overwrite(span[0], span[1], self.net)
+
+    def _recover(self, index: int, end: int) -> None:
+        """A stamp shows whether the input is then really filled. But its source may lie just there."""
+        self.lose(self._spans[index][0], end)
+        self._lost[index] = 0
+        if index in self._stamps and end - len(STAMP) >= self.net.arena.staged_bytes:
+            for net in self.net.arena.interpreters:
+                if net.watch()._has_output_in(end - len(STAMP), end):
+                    return
+            self._restamp(index)
+
+    def _restamp(self, index: int) -> None:
+        self._stamps[index][_ALL] = STAMP
+        self._lost[index] = 0
+
+    def _has_output_in(self, start: int, end: int) -> bool:
+        for index in self._samples:
+            if self._meets(index, start, end) and not self._lost[index]:
+                return self.net.has_run
+        return False
 
     def require_whole(self, index: int) -> None:
-        if self._lost >> index & 1:
+        if index in self._samples:
+            # A view that the program held on to may have written there unannounced.
+            sample = self._samples[index]
+            spoilt = sample[0] != sample[1] and self.net.has_run
+        else:
+            spoilt = self._stamps.get(index) == STAMP
+        if spoilt or self._lost[index] or self.run is not None:
             raise self.stale(index)
-        start, end, _ = self._spans[index]
-        for stamped, stamp in self._stamps:
-            if index == stamped:
-                spoilt = stamp == STAMP
-            else:  # an output may lie under an input, which refilling has then written over
-                spoilt = self._has_run and stamp != STAMP and self._overlaps(stamped, start, end)
-            if spoilt:
-                raise self.stale(index)
+
+    def lose(self, start: int, end: int) -> None:
+        """Something else is about to write those bytes of the head."""
+        if self.run is not None and start < min(end, self.net.model.HEAD_BYTES):
+            self.disturb()
+        for index in range(len(self._lost) if self.net.has_run else self._inputs):
+            if self._meets(index, start, end):
+                self._lost[index] = 1
+
+    def _meets(self, index: int, start: int, end: int) -> bool:
+        span = self._spans[index]
+        return start < span[1] and span[0] < end and start < end and span[0] < span[1]
 
     def stale(self, index: int) -> StaleError:
-        name, inputs = self._model.__name__, self._model.INPUTS
-        if index < inputs:
+        name = self.net.model.__name__
+        if index < self._inputs:
             return StaleError(
                 f"{name}: input {index} has been overwritten. Fill all of input({index}).data before each invoke()"
             )
         return StaleError(
-            f"{name}: output {index - inputs} has been overwritten or was not finished."
-            " Read it before filling an input or running another model in its arena"
+            f"{name}: output {index - self._inputs} has been overwritten or is not finished."
+            " Read it after invoke(), before filling an input or running another model in its arena"
         )
 
-    def _lose_outputs(self) -> None:
-        self._lost |= ((1 << self._model.OUTPUTS) - 1) << self._model.INPUTS
-
-    def _overlaps(self, index: int, start: int, end: int) -> bool:
-        span = self._spans[index]
-        return max(span[0], start) < min(span[1], end)
-
-    def _take(self, start: int, end: int) -> None:
-        for net in self._sharers:
-            if net is not self.net:
-                net.guard.lose(start, end)
-
-    def lose(self, start: int, end: int) -> None:
-        """Something else is about to write those bytes of the head."""
-        self.run = None
-        for index in range(len(self._spans) if self._has_run else self._model.INPUTS):
-            if self._overlaps(index, start, end):
-                self._lost |= 1 << index
-
-    def _stamp(self) -> None:
-        for stamped in self._stamps:
-            struct.pack_into("8s", stamped[1], 0, STAMP)
-
-    def _stamp_others(self) -> None:
-        """Then even an input that is fetched and not written is noticed."""
-        for net in self._sharers:
-            for index, stamp in net.guard._stamps:
-                end = net.guard._spans[index][1]
-                free = end <= self._model.HEAD_BYTES
-                for own in range(len(self._spans)):
-                    free = free and not (self._spans[own][2] and self._overlaps(own, end - len(STAMP), end))
-                if free:
-                    struct.pack_into("8s", stamp, 0, STAMP)
+    def _wrong_call(self) -> ValueError:
+        return ValueError(
+            f"{self.net.model.__name__} was compiled with{'' if self._rows else 'out'} --feed-rows."
+            f" Call {'feed()' if self._rows else 'invoke()'}"
+        )

@@ -3,9 +3,10 @@
 import struct
 from array import array
 
-from .native import ADD_ROW, GREY, RGB565_BE, RGB565_LE, RGB888, WRITE_ROW, byte_view, kernel
+import arenite
+
+from .native import FLOAT32, GREY, INT16, RGB565_BE, RGB565_LE, RGB888, Views, kernel
 from .records import type_size
-from .values import Values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +15,7 @@ if TYPE_CHECKING:
 
     from .tensor import Tensor
 
-_PIXEL_BYTES = (1, 3, 2, 2)
-_LARGEST_SIDE = 2048  # so that the sum under one output pixel fits 31 bits
+_ROW, _END_ROW, _AT, _LINE = 0, 1, 2, 3  # the first words of kernels/pixels.py
 
 _run = kernel("pixels")
 
@@ -42,88 +42,86 @@ class Scaler:
         if len(shape) != 4 or shape[0] != 1 or shape[3] not in (1, 3) or not tensor.size:
             raise ValueError(f"the tensor has the shape {tensor.shape}, not (1, height, width, 1 or 3)")
         if pixel_format not in (GREY, RGB888, RGB565_BE, RGB565_LE):
-            raise ValueError("the format must be GREY, RGB888, RGB565_BE or RGB565_LE from arenite.image")
+            raise ValueError("the format must be GREY, RGB888, RGB565_BE or RGB565_LE")
         _, rows, columns, channels = shape
         if crop is None:
-            wide, high = (
-                min(width, max(height * columns // rows, 1)),
-                min(height, max(width * rows // columns, 1)),
-            )
+            wide = min(width, max(height * columns // rows, 1))
+            high = min(height, max(width * rows // columns, 1))
             crop = (width - wide) // 2, (height - high) // 2, wide, high
         left, top, wide, high = crop
-        if not (0 <= left < left + wide <= width and 0 <= top < top + high <= height):
-            raise ValueError(f"the crop {crop} does not lie inside the frame of {width} x {height}")
-        if max(wide // columns, high // rows) > _LARGEST_SIDE:
-            raise ValueError(f"a frame can shrink at most {_LARGEST_SIDE} times. Crop it")
+        # The last keeps the sum under one output pixel within 31 bits.
+        if not (
+            0 <= left < left + wide <= width and 0 <= top < top + high <= height and wide * high < 1 << 23
+        ):
+            raise ValueError(
+                f"the crop {crop} must lie in the frame of {width} x {height}, and be under 8 megapixels"
+            )
 
         size = type_size(tensor.type_number)
-        stored = _stored_levels(tensor, span) if levels is None else levels
-        if len(stored) != 256:
-            raise ValueError(f"there must be 256 levels, not {len(stored)}")
-        setup = array("i", (pixel_format, columns, channels, size))
-        setup.extend(array("i", stored))
-        setup.extend(_edges(left, wide, columns))
-        self._setup = memoryview(setup)
-        self._sums = memoryview(bytearray(12 * columns))
-        self._lines = _edges(top, high, rows)
+        self._line_bytes = width * (1, 3, 2, 2)[pixel_format]
+        self._row_bytes = columns * channels * size
+        words = array("i", (0, 0, 0, 0, pixel_format, self._line_bytes, rows, columns, channels, size))
+        words.extend(_stored_levels(tensor, span, levels))
+        words.extend(_edges(left, wide, columns))
+        words.extend(_edges(top, high, rows))
+        words.extend(array("i", bytes(12 * columns)))
+        self._words = memoryview(words)
         self._tensor = tensor
+        self._rows = rows
         self._height = height
-        self._in_bytes = width * _PIXEL_BYTES[pixel_format]
-        self._out_bytes = columns * channels * size
-        self._line: Any = None  # a frame's row, made when first needed
-        self._frame: Any = None
-        self._next_row = self.next_row  # bound once, since binding allocates
+        self._frames = Views()
+        self._line: Any = None  # of a frame, made when first needed
+        self._read_line: Any = None
+        self._held = -1
+        self._next_row = self._write_row  # bound once, since binding allocates
 
     def convert(self, frame: "Any") -> None:
         """Fill the tensor from a whole frame."""
-        if frame is not self._frame:
-            self._frame, self._frame_view = frame, byte_view(frame)
-        if len(frame) != self._in_bytes * self._height:
-            raise ValueError(f"a frame has {self._in_bytes * self._height} bytes, not {len(frame)}")
-        out, lines = self._tensor.data, self._lines
-        for row in range(len(lines) // 2):
-            first, end = lines[2 * row], lines[2 * row + 1]
-            for line in range(first, end):
-                _run(self._frame_view, self._sums, self._setup, ADD_ROW, line * self._in_bytes, line - first)
-            _run(out, self._sums, self._setup, WRITE_ROW, row * self._out_bytes, end - first)
+        frame = self._frames.of(frame)
+        if len(frame) != self._line_bytes * self._height:
+            raise ValueError(f"a frame has {self._line_bytes * self._height} bytes, not {len(frame)}")
+        self._restart(self._rows)
+        _run(self._tensor.data, self._words, frame, -1)
 
     def read(self, read_line: "Callable") -> None:
-        """Fill the tensor from a frame that is never whole. `read_line(buffer)` is called for each of its rows."""
+        """Fill the tensor from a frame that is never whole. `read_line(buffer)` is called for each of its lines."""
         self.rows(read_line)
-        out = self._tensor.data
-        for row in range(len(self._lines) // 2):
-            self._write(out, row * self._out_bytes)
+        self._write(self._tensor.data, self._rows)
 
     def rows(self, read_line: "Callable") -> "Callable":
         """The same for a model that is fed by rows: `net.feed(scaler.rows(read_line))`."""
-        self._line = self._line or memoryview(bytearray(self._in_bytes))
+        self._line = self._line or memoryview(bytearray(self._line_bytes))
         self._read_line = read_line
-        self._row = self._lines_read = 0
+        self._held = -1
+        self._restart(0)
         return self._next_row
 
-    def next_row(self, out: memoryview) -> None:
-        if len(out) != self._out_bytes or 2 * self._row >= len(self._lines):
+    def _restart(self, end_row: int) -> None:
+        self._words[_ROW] = self._words[_AT] = self._words[_LINE] = 0
+        self._words[_END_ROW] = end_row
+
+    def _write_row(self, out: memoryview) -> None:
+        if len(out) != self._row_bytes or self._words[_ROW] >= self._rows:
             raise ValueError(
                 "the scaler is not this input's, or its frame is used up. Call rows() for each frame"
             )
-        self._write(out, 0)
+        self._write(out, self._words[_ROW] + 1)
 
-    def _write(self, out: memoryview, at: int) -> None:
-        first, end = self._lines[2 * self._row], self._lines[2 * self._row + 1]
-        for line in range(first, end):
-            self._read_through(line)
-            _run(self._line, self._sums, self._setup, ADD_ROW, 0, line - first)
-        _run(out, self._sums, self._setup, WRITE_ROW, at, end - first)
-        self._row += 1
-        if 2 * self._row == len(self._lines):
+    def _write(self, out: memoryview, end_row: int) -> None:
+        self._words[_END_ROW] = end_row
+        self._words[_AT] = needed = 0
+        while needed >= 0:
+            self._read_through(needed)
+            needed = _run(out, self._words, self._line, self._held)
+        if end_row == self._rows:
             self._read_through(self._height - 1)  # so that the next frame starts at its top
 
     def _read_through(self, line: int) -> None:
-        while self._lines_read <= line:
+        while self._held < line:
             got = self._read_line(self._line)
-            if got is not None and got != self._in_bytes:
-                raise ValueError(f"a frame's row has {self._in_bytes} bytes, and {got} were read")
-            self._lines_read += 1
+            if got is not None and got != self._line_bytes:
+                raise ValueError(f"a line has {self._line_bytes} bytes, and {got} were read")
+            self._held += 1
 
 
 def _edges(start: int, length: int, parts: int) -> array:
@@ -136,11 +134,18 @@ def _edges(start: int, length: int, parts: int) -> array:
     return edges
 
 
-def _stored_levels(tensor: "Tensor", span: "tuple | None") -> "Any":
-    ends = {"int8": (-128, 1), "uint8": (0, 1), "int16": (-32768, 257)}.get(tensor.dtype)
-    if span is None and ends:
-        return [ends[0] + ends[1] * level for level in range(256)]
-    if span is None or not (ends or tensor.dtype == "float32"):
-        raise ValueError(f"a {tensor.dtype} input needs the span that it was trained on, such as span=(0, 1)")
-    reals = [span[0] + (span[1] - span[0]) * level / 255 for level in range(256)]
-    return struct.unpack("<256" + " bh i"[type_size(tensor.type_number)], Values(tensor).stored(reals, 256))
+def _stored_levels(tensor: "Tensor", span: "tuple | None", levels: "Any") -> array:
+    kind = tensor.type_number
+    if span and (kind <= INT16 or kind == FLOAT32):
+        reals = array("f", (span[0] + (span[1] - span[0]) * level / 255 for level in range(256)))
+        stored = arenite.values.Values(tensor).stored(reals, 256)
+        return array("i", stored if kind == FLOAT32 else struct.unpack("<256" + "bBh"[kind], stored))
+    if kind > INT16:
+        raise ValueError(
+            f"an input must be quantised, or float32 with a span such as (0, 1). This is {tensor.dtype}"
+        )
+    # From a list or an iterator, not from bytes, whose memory `array` would copy.
+    words = array("i", iter(levels or (range(-128, 128), range(256), range(-32768, 32768, 257))[kind]))
+    if len(words) != 256:
+        raise ValueError(f"there must be 256 levels, not {len(words)}")
+    return words

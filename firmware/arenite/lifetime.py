@@ -4,6 +4,8 @@ Time is counted in nodes, the steps of a program. A lifetime includes its first 
 Plan with `allocate`, take the memory with `commit`, then `resolve` each allocation to its bytes.
 """
 
+import arenite
+
 from .layout import align_up
 
 TYPE_CHECKING = False
@@ -11,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from .arena import Arena
+    from .interpreter import Interpreter
 
 try:
     from uctypes import addressof
@@ -23,6 +26,10 @@ except ImportError:  # CPython
 
 class Allocation:
     """Bytes `offset` to `offset + size` of an arena, in use from node `first` to node `last`."""
+
+    # Once resolved: the arena's memory, and its own part of that.
+    memory: "memoryview | None" = None
+    view: memoryview
 
     def __init__(self, offset: int, size: int, first: int, last: int, name: str, plan: object) -> None:
         self.offset = offset
@@ -64,6 +71,20 @@ class LifetimeArena:
         self.required_size = max(self.required_size, allocation.offset + size)
         return allocation
 
+    def add_model(self, net: "Interpreter", first: int, node: int, last: int) -> None:
+        """Keep later allocations clear of a model's inputs from `first`, its run at `node`, and its outputs to `last`."""
+        if net.arena is not self._shared or not first <= node <= last or self.required_size:
+            raise ValueError(
+                f"{self.name}: add the arena's own models, with their nodes in order, before allocating."
+            )
+        model, start = net.model, -addressof(net.arena.memory) % self.alignment
+        parts = [(0, model.HEAD_BYTES, node, node)]
+        for index in range(model.ROW_BYTES > 0, model.INPUTS + model.OUTPUTS):
+            offset, size = arenite.records.read_record(model.RECORDS, index)[:2]
+            parts.append((offset, size, first, node) if index < model.INPUTS else (offset, size, node, last))
+        for offset, size, begins, ends in parts:
+            self._active.append(Allocation(offset - start, size, begins, ends, model.__name__, None))
+
     def _best_fit(self, alignment: int, size: int, first: int, last: int) -> int:
         """The start of the smallest gap that fits, or else the top of all that is live."""
         best = best_gap = top = 0
@@ -84,7 +105,9 @@ class LifetimeArena:
             )
             start = -addressof(whole) % self.alignment
             if self._shared is not None:
-                self._shared.reserve_head(start + size, self.name)  # The head grows in place.
+                self._shared.claim(self.name, start + size)  # The head grows in place.
+                self._shared.staged_bytes = max(start + size, self._shared.staged_bytes)
+                self._start = start
             elif old is not None:
                 whole[start : start + len(old)] = old
                 moved = True
@@ -93,7 +116,10 @@ class LifetimeArena:
         return moved
 
     def resolve(self, allocation: Allocation) -> memoryview:
-        """The bytes of an allocation. They are valid until a commit moves them or the buffer is released."""
+        """The bytes of an allocation. They are valid until a commit moves them or the buffer is released.
+
+        Over a shared head, resolve before each use: that is how the models learn what they lose.
+        """
         if allocation.plan is not self._plan:
             raise ValueError(
                 f"{self.name}: the allocation is from a cleared plan or another arena. Allocate again."
@@ -101,7 +127,11 @@ class LifetimeArena:
         end = allocation.offset + allocation.size
         if self._memory is None or not self._committed or end > len(self._memory):
             raise RuntimeError(f"{self.name}: the plan has no memory yet. Call commit() first.")
-        return self._memory[allocation.offset : end]
+        if self._shared is not None:
+            self._shared.overwrite(self._start + allocation.offset, self._start + end)
+        if allocation.memory is not self._memory:
+            allocation.memory, allocation.view = self._memory, self._memory[allocation.offset : end]
+        return allocation.view
 
     @property
     def buffer_size(self) -> int:

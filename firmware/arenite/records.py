@@ -2,9 +2,10 @@
 
 import struct
 
-# A record: the tensor's offset in the head and its bytes; where its details are; its type, rank and flags.
-RECORD = "<IIIBBH"
-RECORD_BYTES = 16
+# A record: the tensor's offset in the head and its bytes; where its details are; its type, rank and flags;
+# and for an output that lies under an input, and so is whole only while that has its stamp, the stamp's offset.
+RECORD = "<IIIBBHI"
+RECORD_BYTES = 20
 
 # Its details: scale, zero point and the length of its name; then a uint32 for each dim; then the name.
 DETAILS = "<fiI"
@@ -39,7 +40,7 @@ def read_record(records: bytes, index: int) -> tuple:
 
 def describe(records: bytes, index: int) -> dict:
     """The full view of a tensor."""
-    _, nbytes, at, type_number, rank, _ = read_record(records, index)
+    _, nbytes, at, type_number, rank, _, _ = read_record(records, index)
     scale, zero_point, name_bytes = struct.unpack_from(DETAILS, records, at)
     name_at = at + DETAILS_BYTES + 4 * rank
     return {
@@ -49,6 +50,5 @@ def describe(records: bytes, index: int) -> dict:
         "dtype": TYPES[type_number][0],
         "type_number": type_number,
         "scale": scale,
-        "scale_bytes": memoryview(records[at : at + 4]),
         "zero_point": zero_point,
     }

@@ -17,32 +17,26 @@ class Tensor:
     def __init__(self, net: "Interpreter", index: int) -> None:
         self.net = net
         self.index = index
-        offset, nbytes = struct.unpack_from("<II", net.model.RECORDS, 16 * index)
-        fed = index == 0 and net.model.ROW_BYTES
-        self.stored = None if fed else net.arena.memory[offset : offset + nbytes]
+        # `records.RECORD`, which would take heap to import.
+        offset, nbytes, _, _, _, _, stamp_at = struct.unpack_from("<IIIBBHI", net.model.RECORDS, 20 * index)
+        self.stored = net.arena.memory[offset : offset + nbytes]
+        self._stamp = net.arena.memory[stamp_at : stamp_at + 8] if stamp_at else None
 
     @property
     def data(self) -> memoryview:
         """The stored bytes, inside the arena: an input's to write, an output's to read."""
-        if self.stored is None:
-            raise arenite.StaleError(
-                "this input is fed by rows and is never whole. Call feed(), not invoke()"
-            )
-        if self.net.guard:
+        if self.net.guard is not None:
             self.net.guard.fetch(self.index)
+        if self._stamp and self._stamp != arenite.layout.STAMP and self.net.has_run:
+            raise self.net.watch().stale(self.index)
         return self.stored
 
     def __getattr__(self, name: str) -> "Any":
         if name in ("set", "values", "argmax", "top"):
-            from .values import Values
-
-            found = getattr(Values(self), name)
+            found = getattr(arenite.values.Values(self), name)
         else:
-            from .records import describe
-
-            view = describe(self.net.model.RECORDS, self.index)
-            if name not in view:
+            found = arenite.records.describe(self.net.model.RECORDS, self.index).get(name)
+            if found is None:
                 raise AttributeError(f"a tensor has no {name}")
-            found = view[name]
         setattr(self, name, found)
         return found

@@ -3,7 +3,7 @@
 import struct
 from array import array
 
-from .native import ARGMAX, DEQUANTIZE, QUANTIZE, kernel
+from .native import ARGMAX, DEQUANTIZE, FLOAT32, INT16, QUANTIZE, kernel
 from .records import TYPES
 
 TYPE_CHECKING = False
@@ -12,97 +12,102 @@ if TYPE_CHECKING:
 
     from .tensor import Tensor
 
-_SMALL_INTS = ("int8", "uint8", "int16")
-
 _run = kernel("edges")
 
 
 class Values:
     def __init__(self, tensor: "Tensor") -> None:
         self._tensor = tensor
-        self._is_float = tensor.dtype == "float32"
-        self._is_quantized = tensor.scale != 0 and tensor.dtype in _SMALL_INTS
+        self._kind = kind = tensor.type_number
+        self._size = tensor.size
+        self._is_quantized = kind <= INT16 and tensor.scale != 0
+        self._numbers = memoryview(struct.pack("<fi", tensor.scale, tensor.zero_point))
 
     def set(self, values: "Any") -> None:
         """Fill an input with real values, from an array or a list, which may be nested."""
-        self._tensor.data[:] = self.stored(values, self._tensor.size)
+        stored = self.stored([values] if isinstance(values, (int, float)) else values, self._size)
+        self._tensor.data[:] = stored
 
     def stored(self, values: "Any", count: int) -> "bytes | bytearray":
         tensor = self._tensor
         if isinstance(values, (bytes, bytearray, memoryview, str)):
             raise TypeError(
-                "set() takes real values in a list or an array. Bytes could be signed or not: assign stored"
-                " bytes to .data[:], or pass pixels through arenite.image"
+                "set() takes real values in a list or an array. Bytes could be signed or not:"
+                " assign them to .data[:], or use arenite.image"
             )
         while len(values) and isinstance(values[0], (list, tuple)):
             values = [value for row in values for value in row]
         if len(values) != count:
-            raise ValueError(
-                f"the tensor has the shape {tensor.shape}, so it takes {count} values, not {len(values)}"
-            )
-        if self._is_float:
+            raise ValueError(f"a tensor of shape {tensor.shape} takes {count} values, not {len(values)}")
+        if self._kind == FLOAT32:
             return bytes(array("f", values))
+        form = self._format(count)
         if self._is_quantized:
-            stored = bytearray(struct.calcsize(self._format(count)))
-            not_a_number = self._convert(QUANTIZE, memoryview(stored), memoryview(array("f", values)), count)
-            if not_a_number >= 0:
-                raise ValueError(f"value {not_a_number} is not a number")
+            stored = bytearray(struct.calcsize(form))
+            at = _run(
+                memoryview(stored), memoryview(array("f", values)), self._numbers, QUANTIZE, self._kind, count
+            )
+            if at >= 0:
+                raise ValueError(f"value {at} is not a number")
             return stored
         whole = [
             round(value / tensor.scale) + tensor.zero_point if tensor.scale else value for value in values
         ]
-        packed = struct.pack(self._format(count), *whole)
-        if list(struct.unpack(self._format(count), packed)) != whole:  # MicroPython wraps what does not fit
+        packed = struct.pack(form, *whole)
+        if list(struct.unpack(form, packed)) != whole:  # MicroPython wraps what does not fit
             raise ValueError(f"a value does not fit {tensor.dtype}")
         return packed
 
     def values(self) -> "Any":
         """The real values, flat: an array of floats, or a list for other types."""
         tensor, stored = self._tensor, self._readable()
-        if self._is_float:
+        if self._kind == FLOAT32:
             return array("f", bytes(stored))
         if self._is_quantized:
-            reals = array("f", bytes(4 * tensor.size))
-            self._convert(DEQUANTIZE, stored, memoryview(reals), tensor.size)
+            reals = array("f", bytes(4 * self._size))
+            _run(stored, memoryview(reals), self._numbers, DEQUANTIZE, self._kind, self._size)
             return reals
-        whole = struct.unpack(self._format(tensor.size), stored)
-        return (
-            [(value - tensor.zero_point) * tensor.scale for value in whole] if tensor.scale else list(whole)
-        )
+        whole = struct.unpack(self._format(self._size), stored)
+        return [(value - tensor.zero_point) * tensor.scale if tensor.scale else value for value in whole]
 
     def argmax(self) -> int:
-        """The flat index of the largest value; of equals, the first."""
-        if self._tensor.size and (self._is_float or self._tensor.dtype in _SMALL_INTS):
+        """The flat index of the largest value; of equals, the first. Allocates nothing for the usual types."""
+        if self._size and (self._kind <= INT16 or self._kind == FLOAT32):
             stored = self._readable()
-            return self._convert(ARGMAX, stored, stored, self._tensor.size)
-        values = list(self.values())
-        return values.index(max(values))
+            return _run(stored, stored, self._numbers, ARGMAX, self._kind, self._size)
+        return _argmax(self.values())
 
     def top(self, count: int = 3, labels: "Any" = None) -> list:
         """(index or label, real value) of the largest values, largest first; of equals, the first."""
-        if labels is not None and len(labels) != self._tensor.size:
-            raise ValueError(f"the tensor has {self._tensor.size} values, but there are {len(labels)} labels")
-        values, best = list(self.values()), []
-        lowest = float("-inf")
-        for _ in range(min(count, len(values))):
-            index = values.index(max(values))
+        if labels is not None and len(labels) != self._size:
+            raise ValueError(f"the tensor has {self._size} values, but there are {len(labels)} labels")
+        values, best = self.values(), []
+        for _ in range(min(count, self._size)):
+            index = _argmax(values)
             best.append((index if labels is None else labels[index], values[index]))
-            values[index] = lowest
+            # Not a number, which `_argmax` passes over; an int has no value so low.
+            values[index] = float("nan" if isinstance(values, array) else "-inf")
         return best
 
     def _readable(self) -> memoryview:
         tensor = self._tensor
-        if tensor.index >= tensor.net.model.INPUTS or tensor.stored is None:
-            return tensor.data
-        tensor.net.watch().require_whole(tensor.index)
-        return tensor.stored
+        if tensor.index < tensor.net.model.INPUTS:
+            if tensor.index or not tensor.net.model.ROW_BYTES:
+                tensor.net.watch().require_whole(tensor.index)
+                return tensor.stored
+        elif not tensor.net.has_run:
+            raise tensor.net.watch().stale(tensor.index)
+        return tensor.data
 
     def _format(self, count: int) -> str:
-        return f"<{count}{TYPES[self._tensor.type_number][1]}"
+        return f"<{count}{TYPES[self._kind][1]}"
 
-    def _convert(self, job: int, stored: memoryview, reals: memoryview, count: int) -> int:
-        tensor = self._tensor
-        return _run(stored, reals, tensor.scale_bytes, job, tensor.type_number, count, tensor.zero_point)
+
+def _argmax(values: "Any") -> int:
+    if isinstance(values, list):
+        return values.index(max(values))
+    view = memoryview(values)
+    return _run(view, view, view, ARGMAX, FLOAT32, len(values))
 
 
 def read_labels(path: str) -> list:

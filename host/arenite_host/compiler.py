@@ -45,7 +45,8 @@ class Build:
     @property
     def files(self) -> dict[str, bytes]:
         """All that `import arenite, <name>` needs, by path."""
-        return runtime_files(self.target, self.driver.kernel_modules) | self.modules.files
+        images = any(len(x.shape) in (3, 4) for x in self.plan.pieces.program.inputs)
+        return runtime_files(self.target, self.driver.kernel_modules, images) | self.modules.files
 
     @property
     def flash_bytes(self) -> int:

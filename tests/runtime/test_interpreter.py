@@ -259,7 +259,7 @@ def test_feeding_rows():
         net = arenite.Interpreter(fed)
         assert fed.ROW_BYTES == 24
         raises(ValueError, net.invoke, "feed()")
-        raises(arenite.StaleError, lambda: net.input(0).data, "feed()")
+        raises(ValueError, lambda: net.input(0).data, "feed()")
         raises(ValueError, lambda: net.feed(io.BytesIO(pattern(239, 0)).readinto), "24", "23")
         raises(arenite.StaleError, lambda: net.output(0).data)
         read = io.BytesIO(pattern(240, 0)).readinto

@@ -1,6 +1,6 @@
 """The tests on which a program jumps or stops."""
 
-from ..events import STAMP
+from ..layout import STAMP
 from .language import U8, Pointer, unrolled
 
 
@@ -13,9 +13,20 @@ def is_true(condition: Pointer) -> bool:
 
 
 def is_stamped(data: Pointer, end: int) -> bool:
-    tail = U8(data) + (end - len(STAMP))
+    """Anywhere, since a program that slides a window along its input moves the stamp too."""
+    first, at = U8(data), end - 1
+    while at >= 0:
+        if first[at] & 31 == STAMP[0] & 31:
+            start = at - ((first[at] ^ STAMP[0]) >> 5)
+            if 0 <= start <= end - len(STAMP) and _is_stamp(first + start):
+                return True
+        at -= len(STAMP)
+    return False
+
+
+def _is_stamp(place: U8) -> bool:
     for i in unrolled(len(STAMP)):  # noqa: SIM110 - generators are not in the subset
-        if tail[i] != STAMP[i]:
+        if place[i] != STAMP[i]:
             return False
     return True
 

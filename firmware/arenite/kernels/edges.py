@@ -1,24 +1,23 @@
 """Real values into and out of a tensor, for `arenite.values`."""
 
-from ..native import ARGMAX, DEQUANTIZE
+from ..native import ARGMAX, DEQUANTIZE, FLOAT32, INT8, INT16
 from .fixed_point import clamp
-from .language import F32, I8, I16, U8, Pointer, float32, int32
-
-# `records.TYPES` numbers of the types that are quantised. The only other that comes here is float32.
-INT8, UINT8, INT16 = 0, 1, 2
+from .language import F32, I8, I16, I32, U8, Pointer, float32, int32
 
 
-def run(
-    stored: memoryview, reals: memoryview, scale: memoryview, job: int, kind: int, count: int, zero: int
-) -> int:
-    """Returns the index of the largest element, or of the first that is not a number; else -1."""
+def run(stored: memoryview, reals: memoryview, numbers: memoryview, job: int, kind: int, count: int) -> int:
+    """`numbers` holds the scale and the zero point.
+
+    Returns the index of the largest element, or of the first that is not a number; else -1.
+    """
+    if kind == FLOAT32:
+        return _argmax(F32(stored), count)
+    scale, zero = F32(numbers)[0], I32(numbers)[1]
     if kind == INT8:
-        return _convert(I8(stored), F32(reals), F32(scale)[0], job, count, zero, -128, 127)
-    if kind == UINT8:
-        return _convert(U8(stored), F32(reals), F32(scale)[0], job, count, zero, 0, 255)
+        return _convert(I8(stored), F32(reals), scale, job, count, zero, -128, 127)
     if kind == INT16:
-        return _convert(I16(stored), F32(reals), F32(scale)[0], job, count, zero, -32768, 32767)
-    return _argmax(F32(stored), count)
+        return _convert(I16(stored), F32(reals), scale, job, count, zero, -32768, 32767)
+    return _convert(U8(stored), F32(reals), scale, job, count, zero, 0, 255)
 
 
 def _convert(
@@ -41,8 +40,10 @@ def _convert(
 
 
 def _argmax(x: Pointer, count: int) -> int:
+    """What is not a number comes last."""
     best = 0
+    largest = x[0]
     for i in range(1, count):
-        if x[i] > x[best]:
-            best = i
+        if x[i] > largest or (largest != largest and x[i] == x[i]):
+            best, largest = i, x[i]
     return best

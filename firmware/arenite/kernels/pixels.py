@@ -1,61 +1,81 @@
-"""Camera rows to a model's input, for `arenite.image`. An output pixel is the mean of those that it covers."""
+"""Camera lines to a model's input, for `arenite.image`. An output pixel is the mean of those that it covers."""
 
-from ..native import GREY, RGB565_BE, RGB565_LE, RGB888, WRITE_ROW
+from ..native import GREY, RGB565_BE, RGB888
 from .language import I32, U8, U16, quotient, unrolled
 
-# The words that `setup` starts with. Then come 256 stored values, one for each level, and then the first
-# and the end column under each output pixel.
-SETUP_WORDS = 4
-_FORMAT, _WIDTH, _CHANNELS, _ELEMENT_BYTES = 0, 1, 2, 3
+# The words that `setup` starts with. ROW is the output's next row, which goes AT bytes into `out`, and LINE
+# how many of its lines are in the sums. Then come 256 stored values, one for each level; the first and the
+# end column under each output pixel; the same for each row; and three sums for each pixel of a row.
+ROW, END_ROW, AT, LINE, FORMAT, LINE_BYTES, ROWS, COLUMNS, CHANNELS, ELEMENT_BYTES, SETUP_WORDS = range(11)
 
 
-def run(pixels: memoryview, sums: memoryview, setup: memoryview, job: int, at: int, lines: int) -> int:
-    """Add the row that starts `at` bytes into `pixels` to the sums, or write there the mean of `lines` rows.
+def run(out: memoryview, setup: memoryview, source: memoryview, held: int) -> int:
+    """Write the rows up to END_ROW and return -1, or return the number of a line that is needed first.
 
-    The first of the lines, number 0, starts the sums afresh.
+    `source` holds line number `held`, or, if that is negative, the whole frame.
     """
     words = I32(setup)
-    levels, columns = words + SETUP_WORDS, words + (SETUP_WORDS + 256)
-    if job == WRITE_ROW:
-        _write_row(U8(pixels) + at, I32(sums), words, levels, columns, lines)
-        return 0
-    for kind in unrolled(4):
-        if words[_FORMAT] == kind:
-            _add_row(I32(sums), U8(pixels) + at, columns, words[_WIDTH], kind, lines)
-    return 0
+    columns = words + (SETUP_WORDS + 256)
+    rows = columns + 2 * words[COLUMNS]
+    sums = rows + 2 * words[ROWS]
+    while words[ROW] < words[END_ROW]:
+        line = rows[2 * words[ROW]] + words[LINE]
+        if 0 <= held < line:
+            return line
+        pixels = U8(source) + (line * words[LINE_BYTES] if held < 0 else 0)
+        for colours in (1, 3):
+            if (words[FORMAT] == GREY) == (colours == 1):
+                _add_line(sums, pixels, columns, words, colours)
+        words[LINE] += 1
+        if line + 1 == rows[2 * words[ROW] + 1]:
+            words[AT] += _write_row(U8(out) + words[AT], sums, columns, words)
+            words[ROW] += 1
+            words[LINE] = 0
+    return -1
 
 
-def _add_row(sums: I32, row: U8, columns: I32, width: int, kind: int, line: int) -> None:
-    colours = 1 if kind == GREY else 3
-    for x in range(width):
-        totals = [sums[3 * x + c] if line else 0 for c in unrolled(colours)]
-        for column in range(columns[2 * x], columns[2 * x + 1]):
-            totals = [total + level for total, level in zip(totals, _levels(row, column, kind))]
-        for c in unrolled(3):
-            sums[3 * x + c] = totals[c % colours]
+def _add_line(sums: I32, pixels: U8, columns: I32, words: I32, colours: int) -> None:
+    kind, is_first = words[FORMAT], words[LINE] == 0
+    for _ in range(words[COLUMNS]):
+        totals = [0 if is_first else sums[c] for c in unrolled(colours)]
+        for column in range(columns[0], columns[1]):
+            levels = [pixels[column]] if colours == 1 else _colour(pixels, column, kind)
+            totals = [total + level for total, level in zip(totals, levels)]
+        for c in unrolled(colours):
+            sums[c] = totals[c]
+        sums += 3
+        columns += 2
 
 
-def _levels(row: U8, column: int, kind: int) -> list:
-    if kind == GREY:
-        return [row[column]]
+def _colour(pixels: U8, column: int, kind: int) -> list:
     if kind == RGB888:
-        return [row[3 * column + c] for c in unrolled(3)]
-    high, low = row[2 * column + (kind == RGB565_LE)], row[2 * column + (kind == RGB565_BE)]
-    # Repeating the top bits below makes full scale 255.
-    return [(high >> 3) * 33 >> 2, ((high & 7) << 3 | low >> 5) * 65 >> 4, (low & 31) * 33 >> 2]
+        red, green, blue = [pixels[3 * column + c] for c in unrolled(3)]
+    else:
+        high, low = pixels[2 * column + (kind - RGB565_BE)], pixels[2 * column + 1 - (kind - RGB565_BE)]
+        # Repeating the top bits below makes full scale 255.
+        red, green, blue = (high >> 3) * 33 >> 2, ((high & 7) << 3 | low >> 5) * 65 >> 4, (low & 31) * 33 >> 2
+    return [red, green, blue]
 
 
-def _write_row(out: U8, sums: I32, words: I32, levels: I32, columns: I32, lines: int) -> None:
-    channels, size = words[_CHANNELS], words[_ELEMENT_BYTES]
-    for x in range(words[_WIDTH]):
-        count = (columns[2 * x + 1] - columns[2 * x]) * lines
-        red, green, blue = [quotient(sums[3 * x + c] + (count >> 1), count) for c in unrolled(3)]
-        if channels == 1:
-            _store(out, levels[(77 * red + 150 * green + 29 * blue + 128) >> 8], size)  # BT.601
-        else:
-            for c, level in enumerate((red, green, blue)):
-                _store(out + c * size, levels[level], size)
+def _write_row(out: U8, sums: I32, columns: I32, words: I32) -> int:
+    """Returns its bytes."""
+    levels, lines, is_grey = words + SETUP_WORDS, words[LINE], words[FORMAT] == GREY
+    channels, size = words[CHANNELS], words[ELEMENT_BYTES]
+    for _ in range(words[COLUMNS]):
+        count = (columns[1] - columns[0]) * lines
+        red, green, blue = [quotient(sums[0] + (count >> 1), count)] * 3
+        if not is_grey:
+            green, blue = [quotient(sums[c] + (count >> 1), count) for c in (1, 2)]
+            if channels == 1:
+                red = (77 * red + 150 * green + 29 * blue + 128) >> 8  # BT.601
+        _store(out, levels[red], size)
+        if channels == 3:
+            _store(out + size, levels[green], size)
+            _store(out + 2 * size, levels[blue], size)
         out += channels * size
+        sums += 3
+        columns += 2
+    return words[COLUMNS] * channels * size
 
 
 def _store(out: U8, stored: int, size: int) -> None:

@@ -46,7 +46,8 @@ def write_modules(
         "HEAD_BYTES": head_bytes,
         "WINDOW_BYTES": constants.window_bytes,
         "ROW_BYTES": program.fed_row_bytes,
-        "GUARDED": driver.resumes or plan.has_output_under_input,
+        # Ctrl-C can stop bytecode anywhere, and on the unix port machine code too.
+        "GUARDED": driver.resumes or target.mpy_architecture in (None, "x64"),
         "INPUTS": len(program.inputs),
         "OUTPUTS": len(program.outputs),
         "RECORDS": pack_records(plan),

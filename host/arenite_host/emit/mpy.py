@@ -12,12 +12,16 @@ _VIPER_KIND = 2
 _EMPTY_VIPER = "@micropython.viper\ndef run():\n    pass\n"
 
 
-def compile_module(source: str, name: str, architecture: str | None = None) -> bytes:
-    """`name` is the path under which the module is imported, and frozen: "arenite/arena.py"."""
+def compile_module(source: str, name: str, architecture: str | None = None, lean: bool = False) -> bytes:
+    """`name` is the path under which the module is imported, and frozen: "arenite/arena.py".
+
+    A `lean` module has no line numbers for tracebacks, and no asserts.
+    """
     with tempfile.TemporaryDirectory(prefix="arenite-") as folder:
         text, compiled = Path(folder, "module.py"), Path(folder, "module.mpy")
         text.write_text(source, encoding="utf-8")
         options = [f"-march={architecture}"] if architecture else []
+        options += ["-O3"] * lean
         # Its own heap is 2 MB, and a model's weights are in the source.
         options += ["-X", f"heapsize={(2 << 20) + 3 * len(source)}"]
         command = [mpy_cross.mpy_cross, *options, "-s", name, "-o", compiled, text]

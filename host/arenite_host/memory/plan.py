@@ -5,8 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from arenite.events import STAMP
-from arenite.layout import ALIGNMENT, align_down, align_up
+from arenite.layout import ALIGNMENT, STAMP, align_down, align_up
 from arenite_host.model.graph import Tensor
 from arenite_host.prepare.steps import Region, Step, reads
 from arenite_host.schedule.pieces import Pieces
@@ -32,14 +31,6 @@ class MemoryPlan:
     @property
     def steps(self) -> list[Step]:
         return [self.pieces.steps[number] for number in self.order]
-
-    @property
-    def has_output_under_input(self) -> bool:
-        outputs = [(self.offset(reads(x)), x.nbytes) for x in self.pieces.program.outputs]
-        inputs = [(self.offset(reads(x)), x.nbytes) for x in self.pieces.overwritten]
-        return any(
-            at < other + length and other < at + size for at, size in outputs for other, length in inputs
-        )
 
     def offset(self, region: Region) -> int:
         """In the head, or for a variable in the state."""

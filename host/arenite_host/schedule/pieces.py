@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from arenite.events import STAMP
+from arenite.layout import STAMP
+from arenite_host.model import limits
 from arenite_host.model.graph import Tensor
 from arenite_host.prepare.program import Program
 from arenite_host.prepare.steps import Region, reads
@@ -43,6 +44,8 @@ class Pieces:
         self.at_start, self.at_end = (
             np.array([piece for region in regions for piece in self.of(region)], int) for regions in edges
         )
+        touches = sum(len(self.of(region)) for step in self.steps for region in step.regions)
+        limits.TOUCHES.check_so_far(touches, "the model")
         self._trace()
 
     def of(self, region: Region) -> range:
