@@ -50,7 +50,8 @@ def run_litert(model: bytes, invocations: Invocations, output_count: int, wanted
     )
     interpreter.allocate_tensors()
     input_details, output_details = interpreter.get_input_details(), interpreter.get_output_details()
-    outputs, tensors = [], []
+    outputs = []
+    tensors: list[dict[int, np.ndarray]] = []
     for inputs in invocations:
         for details, value in zip(input_details, inputs, strict=True):
             interpreter.set_tensor(details["index"], value)

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from .errors import ModelError
 from .model import limits
-from .model.graph import Model, Subgraph, Tensor
+from .model.graph import Model, Tensor
 from .model.offline import METADATA_NAME
 from .model.reader import read_model
 from .model.writer import write_model
@@ -47,7 +47,7 @@ def fix_shapes(model: Model, requested: Sequence[tuple[str, Shape]] = ()) -> Mod
     }
     if not changed:
         return model
-    subgraphs = [_with_tensors(subgraph, changed) for subgraph in model.subgraphs]
+    subgraphs = [subgraph.with_tensors(changed) for subgraph in model.subgraphs]
     metadata = {name: data for name, data in model.metadata.items() if name != METADATA_NAME}
     return read_model(write_model(Model(model.name, subgraphs, metadata)), model.name)
 
@@ -89,11 +89,3 @@ def _problems(tensor: Tensor, shape: Shape | None) -> Iterator[str]:
         yield f"{described}, not {','.join(map(str, shape))}. --shape can only set a length that is left open (N)."
     else:
         limits.TENSOR_BYTES.check(replace(tensor, shape=shape).nbytes, f"with that shape, the input {name!r}")
-
-
-def _with_tensors(subgraph: Subgraph, changed: dict[Tensor, Tensor]) -> Subgraph:
-    def own(tensors: tuple) -> tuple:
-        return tuple(changed.get(tensor, tensor) for tensor in tensors)
-
-    operators = [replace(op, inputs=own(op.inputs), outputs=own(op.outputs)) for op in subgraph.operators]
-    return Subgraph(own(subgraph.inputs), own(subgraph.outputs), operators, own(subgraph.tensors))

@@ -107,7 +107,7 @@ def run_builds(builds, inputs):
     script = SCRIPT.format(
         cases=[(build.name, len(given)) for build, given in zip(builds, inputs, strict=True)]
     )
-    heap_bytes = max(2_000_000, *(6 * build.arena_bytes + 2 * build.flash_bytes for build in builds))
+    heap_bytes = max(2_000_000, *(12 * build.arena_bytes + 2 * build.flash_bytes for build in builds))
     with device_with(*builds, files=files, heap_bytes=heap_bytes) as device:
         printed = iter(device.execute(script, timeout=600).split("."))
     return [

@@ -4,15 +4,26 @@ For quantised values, a `term` is an input's (zero point, bits to lift it by, sc
 output's (zero point, lowest value, highest value).
 """
 
-from .fixed_point import Scale, clamp, multiply_q, reciprocal, rescale, scaled
+from .fixed_point import Scale, clamp, inverse_square_root, multiply_q, reciprocal, rescale, scaled
 from .float_math import divide, floor, floor_remainder, round_to_even
-from .language import Pointer, bits_to_float, float_to_bits, int32, leading_zeros, quotient, square_root
+from .language import (
+    Pointer,
+    bits_to_float,
+    float32,
+    float_to_bits,
+    int32,
+    leading_zeros,
+    quotient,
+    square_root,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from .language import Number
+
+ROOT_BITS = 20
 
 
 def add(a: "Number", b: "Number") -> "Number":
@@ -114,6 +125,36 @@ def linear(a: int, b: int, a_weight: int, b_weight: int, offset: int, drop: int,
 
 def multiply_quantized(a: int, b: int, zeros: tuple, scale: Scale, result: tuple) -> int:
     return to_output((a - zeros[0]) * (b - zeros[1]), scale, result)
+
+
+def multiply_by_any_scale(
+    a: int,
+    b: int,
+    a_zero: int,
+    b_zero: int,
+    multiplier: int,
+    shift: int,
+    zero_point: int,
+    low: int,
+    high: int,
+) -> int:
+    return clamp(int32(rescale((a - a_zero) * (b - b_zero), multiplier, shift) + zero_point), low, high)
+
+
+def inverse_root_quantized(x: int, zero: int, multiplier: int, shift: int, result: tuple) -> int:
+    """TFLM takes the root of the stored value, with ROOT_BITS after the point, and then scales that."""
+    zero_point, low, high = result
+    root, root_shift = inverse_square_root(x - zero)
+    steps = rescale(rescale(1, root, root_shift + ROOT_BITS), multiplier, shift)
+    return high if x == zero else clamp(int32(steps + zero_point), low, high)
+
+
+def of_real_value(x: int, function: "Callable", scales: tuple, result: tuple) -> int:
+    """For int16, whose table would be too large. The scales are the input's, and one over the output's."""
+    zero_point, low, high = result
+    steps = function(float32(x) * scales[0]) * scales[1]
+    size = (int32(2.0 * abs(steps)) + 1) >> 1 if abs(steps) < 65536.0 else 65536
+    return clamp((size if steps > 0.0 else -size) + zero_point, low, high)
 
 
 def divide_quantized(a: int, b: int, zeros: tuple, scale: Scale, result: tuple) -> int:

@@ -98,3 +98,7 @@ def either(a: int, b: int) -> bool:
 
 def select(condition: int, a: "Number", b: "Number") -> "Number":
     return a if condition else b
+
+
+def select_if_equal(a: int, b: int, on: "Number", off: "Number") -> "Number":
+    return on if a == b else off

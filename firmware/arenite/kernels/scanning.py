@@ -40,3 +40,19 @@ def running_sums(
                 before, total = total, total + (x[at] - zero)
                 result = before if exclusive else total
                 out[at] = result if scaling is None else scale_exactly(int32(result << CUMSUM_LIFT), *scaling)
+
+
+def find_largest(values: Pointer, places: Pointer, x: Pointer, vectors: int, length: int, count: int) -> None:
+    """The `count` largest of each vector, in falling order, by insertion. Of equals, the first comes first."""
+    for _ in range(vectors):
+        for i in range(length):
+            at = min(i, count)
+            while at > 0 and x[i] > values[at - 1]:
+                if at < count:
+                    values[at], places[at] = values[at - 1], places[at - 1]
+                at -= 1
+            if at < count:
+                values[at], places[at] = x[i], i
+        x += length
+        values += count
+        places += count

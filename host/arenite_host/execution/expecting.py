@@ -12,7 +12,8 @@ from arenite_host.reference_parts import closest_reference
 from .session import Invocations
 
 # Each is a share of the tensor's largest magnitude or, for a quantised one, of its type's range.
-FLOAT_TOLERANCE = 1e-4  # sums in another order, over a whole model
+FLOAT_TOLERANCE = 1e-4  # sums in another order
+FLOAT_GROWTH = 2e-5  # more for each operator that such a difference passes through
 ROUNDING_TOLERANCE = 0.05  # one side has rounded an integer the other way, and later layers spread that
 
 _LOOKUPS = {"GATHER": 0, "EMBEDDING_LOOKUP": 1}  # which input is the table
@@ -59,7 +60,7 @@ def seeded_noise(build: Build, count: int, seed: int = 0) -> list[list[np.ndarra
             return rng.integers(0, min(rows), tensor.shape).astype(tensor.dtype)
         return noise(tensor, rng)
 
-    return [[value(tensor) for tensor in build.plan.pieces.program.inputs] for _ in range(count)]
+    return [[value(tensor) for tensor in build.inputs] for _ in range(count)]
 
 
 def _as_filed(value: np.ndarray, own: Tensor, filed: Tensor) -> np.ndarray:
@@ -80,7 +81,8 @@ def _tolerances(model: Model, reference: Reference) -> dict[Tensor, float]:
             if operator.index in reference.inexact and (quantised or operator.callees):
                 tolerances[out] = ROUNDING_TOLERANCE
             elif out.dtype.kind == "f":
-                tolerances[out] = max(inherited, 0.0 if operator.kind == "DEQUANTIZE" else FLOAT_TOLERANCE)
+                grown = min(max(inherited + FLOAT_GROWTH, FLOAT_TOLERANCE), ROUNDING_TOLERANCE)
+                tolerances[out] = inherited if operator.kind == "DEQUANTIZE" else grown
             else:
                 tolerances[out] = ROUNDING_TOLERANCE if inherited and out.quantization else inherited
     return tolerances

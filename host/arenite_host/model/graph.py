@@ -1,6 +1,6 @@
 """A model as plain values, free of the file format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Any
 
@@ -55,6 +55,7 @@ class Operator:
     options: dict[str, Any] = field(default_factory=dict)  # by the schema's field names; enums by name
     index: int = 0  # its place in the file's subgraph, for messages
     intermediates: tuple[Tensor, ...] = ()
+    subgraph: int = 0  # which one that is, for reports. Simplifying fills it in
 
     @property
     def callees(self) -> tuple[int, ...]:
@@ -69,6 +70,15 @@ class Subgraph:
     operators: list[Operator]  # in an order in which they can run
     tensors: tuple[Tensor, ...] = ()  # as the file lists them
 
+    def with_tensors(self, others: dict[Tensor, Tensor]) -> "Subgraph":
+        """A copy in which those stand for their keys."""
+
+        def own(tensors: tuple) -> tuple:
+            return tuple(others.get(tensor, tensor) for tensor in tensors)
+
+        operators = [replace(op, inputs=own(op.inputs), outputs=own(op.outputs)) for op in self.operators]
+        return Subgraph(own(self.inputs), own(self.outputs), operators, own(self.tensors))
+
 
 @dataclass(eq=False)
 class Model:
@@ -80,8 +90,3 @@ class Model:
     @property
     def main(self) -> Subgraph:
         return self.subgraphs[0]
-
-    def subgraph_of(self, operator: Operator) -> int:
-        """Told by its tensors, since simplifying replaces operators."""
-        own = {*operator.inputs, *operator.outputs}
-        return next((n for n, graph in enumerate(self.subgraphs) if not own.isdisjoint(graph.tensors)), 0)

@@ -19,6 +19,14 @@ class Limit:
                 "Use a smaller model, or convert this one again if it may be damaged."
             )
 
+    def check_so_far(self, amount: int, holder: str) -> None:
+        """For what is counted as it is made, so that the whole is not known."""
+        if amount > self.most:
+            raise ModelError(
+                f"{holder} would need over {self.most:,} {self.unit}, which is the limit. "
+                "Use a smaller input, batch or model."
+            )
+
 
 FILE_BYTES = Limit(256 * _MIB, "bytes")
 C_SOURCE_BYTES = Limit(64 * _MIB, "bytes of C source")
@@ -34,3 +42,9 @@ DIMENSION = Limit(1 << 24, "elements along one axis")
 TENSOR_BYTES = Limit(256 * _MIB, "bytes")
 # Records may share their contents, so a small file could otherwise unpack to any size.
 UNPACKED_BYTES = Limit(64 * _MIB, "bytes of names, options, scales, metadata and 4-bit weights")
+
+# These bound the time and the memory that compiling takes.
+STEPS = Limit(32768, "steps, which are mostly rows of layers")
+REGIONS = Limit(262144, "rows and tables that its steps refer to")
+TOUCHES = Limit(2_000_000, "uses of a row by a step")
+PACKED_BYTES = Limit(256 * _MIB, "bytes of packed weights and tables")

@@ -94,7 +94,7 @@ class _Writer:
         if operator.kind in schema.OPERATOR_CODES:
             options.encode_builtin(operator.kind, operator.options, record)
         elif custom := options.encode_custom(operator.options):
-            record.customOptions = np.frombuffer(custom, np.uint8)
+            record.customOptions = list(custom)
         return record
 
 

@@ -66,17 +66,19 @@ def elu(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     return of_real_values(activations.elu if x.dtype.kind == "f" else as_in_tflm_table, x, out)
 
 
-@maps("GELU", types="int8 uint8 float32")
+@maps("GELU", types=_TYPES)
 def gelu(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     return of_real_values(
         activations.approximate_gelu if operator.options["approximate"] else activations.gelu, x, out
     )
 
 
-@maps("HARD_SWISH", types="int8 uint8 float32")
+@maps("HARD_SWISH", types=_TYPES)
 def hard_swish(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     if not is_quantized(x, out):
         return Formula(activations.hard_swish, unroll=2)
+    if x.dtype == np.int16:
+        return of_real_values(activations.hard_swish, x, out)
     value_factor, value_shift = _short_multiplier(x.scale / 128 / out.scale)
     gate_factor, gate_shift = _short_multiplier(x.scale / 128 / (3 / 32768))
     require(value_shift <= 0, "its output's scale is far finer than its input's")

@@ -16,7 +16,7 @@ from .scales import activation_range, reach, scale_for, stored_range
 from .steps import Step, call, reads, writes
 from .tables import Formula, is_quantized, maps, require_one_type, whole_range
 
-_TYPES = "int8 uint8 int16 int32 float32"
+_TYPES = "int8 uint8 int16 int32 int64 float32"
 _LIFTS = {1: 20, 2: 15}  # by the bytes of an element: the bits by which a sum's terms are made finer
 
 
@@ -36,7 +36,7 @@ def add(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
         results = _every_sum(operation, terms, scale) + out.zero_point
         slopes = a.scale / out.scale, operation(0, b.scale / out.scale)
         if line := fit_line(results, slopes, limits):
-            return Formula(arithmetic.linear, line)
+            return Formula(arithmetic.linear, line, general=Formula(arithmetic.linear, line))
     return Formula(
         arithmetic.combine_quantized, (operation, terms, scale, (out.zero_point, *limits)), unroll=2
     )
@@ -58,6 +58,9 @@ def _every_sum(operation: Callable, terms: tuple, scale: Scale) -> np.ndarray:
 def _activated(operation: Callable, operator: Operator, out: Tensor, guard: Guard | None = None) -> Formula:
     """For floats and plain ints."""
     limits = activation_range(operator, out)
+    if out.dtype == np.int64:
+        require(limits == stored_range(out, None, None), "it has an activation on int64")
+        return Formula(operation)
     if out.dtype.kind != "f":
         return Formula(arithmetic.limit_int, (operation, *limits), guard)
     if limits == stored_range(out, None, None):
@@ -72,7 +75,9 @@ def multiply(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
     require(reach(a) * reach(b) < 2**31, "its int16 inputs have zero points")
     scale = scale_for(a.scale * b.scale / out.scale, reach(a) * reach(b))
     result = out.zero_point, *activation_range(operator, out)
-    return Formula(arithmetic.multiply_quantized, ((a.zero_point, b.zero_point), scale, result))
+    zeros = a.zero_point, b.zero_point
+    general = Formula(arithmetic.multiply_by_any_scale, (*zeros, scale.multiplier, scale.shift, *result))
+    return Formula(arithmetic.multiply_quantized, (zeros, scale, result), general=general)
 
 
 def _nonzero(zero: int = 0) -> Guard:

@@ -1,5 +1,6 @@
 """IF, WHILE, CALL_ONCE and resource variables. Subgraphs are written out in their caller's place."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -54,14 +55,18 @@ def if_(operator: Operator, context: Lowering) -> Iterator[Step]:
 
 @prepares("WHILE")
 def while_(operator: Operator, context: Lowering) -> Iterator[Step]:
-    """The loop's state lives in its outputs."""
-    state = operator.outputs
+    """The loop's state lives in its outputs, except what the body only passes on, which stays where it is."""
+    outputs = operator.outputs
+    given = operands(operator, len(outputs), len(outputs))[: len(outputs)]
+    body = _callee(operator, "body_subgraph_index", outputs, context)
+    passed = [a is b and not x.variable for a, b, x in zip(body.inputs, body.outputs, given, strict=True)]
+    state = [x if stays else out for x, out, stays in zip(given, outputs, passed, strict=True)]
     context.changing.update(state)
     top, end = Step(), Step()
-    yield from _copies(state, operands(operator, len(state), len(state))[: len(state)], context)
+    yield from _copies(state, given, context)
     yield top
     yield _jump_unless(_call(operator, "cond_subgraph_index", state, context), end)
-    results = _call(operator, "body_subgraph_index", state, context)
+    results = context.inline(_updating_in_place(body), state)
     # A result that is another part of the old state must be saved before that part changes.
     saved = [
         replace(result)
@@ -71,8 +76,26 @@ def while_(operator: Operator, context: Lowering) -> Iterator[Step]:
     ]
     yield from _copies(saved, results, context)
     yield from _copies(state, saved, context)
-    yield Step(outcome=top, keeps=tuple(reads(tensor) for tensor in state if tensor not in context.handles))
+    kept = (x for x in state if x not in context.handles and context.home(x)[0].data is None)
+    yield Step(outcome=top, keeps=tuple(map(reads, kept)))
     yield end
+    for out, x in zip(outputs, state, strict=True):
+        if out is not x and (x in context.handles or out.nbytes != x.nbytes or not context.view(out, x)):
+            yield from _copies([out], [x], context)
+
+
+def _updating_in_place(body: Subgraph) -> Subgraph:
+    """A list that a turn only writes an item to needs no second copy."""
+    uses = Counter([*(x for op in body.operators for x in op.inputs), *body.outputs])
+    turns: set[tuple] = set(zip(body.inputs, body.outputs, strict=True))
+    same: dict = {
+        op.outputs[0]: op.inputs[0]
+        for op in body.operators
+        if op.kind == "DYNAMIC_UPDATE_SLICE"
+        and (*op.inputs[:1], *op.outputs) in turns
+        and uses[op.inputs[0]] == 1
+    }
+    return body.with_tensors(same)
 
 
 @prepares("CALL_ONCE")

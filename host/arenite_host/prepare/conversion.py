@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arenite.kernels import conversion, elementwise
+from arenite.kernels import arithmetic, conversion, elementwise
 from arenite.kernels.language import float_to_bits
 from arenite_host.model.graph import Operator, Tensor
 
@@ -36,8 +36,11 @@ def quantize(operator: Operator, x: Tensor, out: Tensor) -> Formula:
         raise unsupported_types(x, out)
     _require_one_scale(out)
     if x.dtype.kind == "f":
+        require(out.scale > 2**-126, "its scale is out of range")
+        if not 2**-30 < out.scale < 2**30:  # a converter's scale for what is always nearly 0, or for a mask
+            factors = conversion.unchanged, (1.0, 1 / out.scale), whole_range(out)
+            return Formula(arithmetic.of_real_value, factors, unroll=1)
         inverse = scale_for(1 / out.scale, 1)
-        require(inverse.multiplier, "its scale is out of range")
         return Formula(conversion.quantize, (float_to_bits(out.scale), inverse, whole_range(out)))
     _require_one_scale(x)
     return Formula(

@@ -10,7 +10,7 @@ from arenite_host.model.graph import Operator, Tensor
 
 from .checks import operands, require, value_of
 from .hybrid import with_input
-from .lowering import Lowering, prepares
+from .lowering import FEW_REPEATS, Lowering, prepares
 from .matrices import matrix_product
 from .product import accumulated_product, pack, tile_style, vector_product
 from .steps import Step, Varying, call, reads, scratch, writes
@@ -42,6 +42,8 @@ def fully_connected(operator: Operator, context: Lowering) -> Iterator[Step]:
     if any(tensor and tensor.data is None for tensor in operator.inputs[1:3]):
         return matrix_product(operator, ((x.size // depth, depth), filters.shape), (False, False), context)
     layer = weighted(operator, value_of(filters, "weights"))
+    if x.size == depth and x.dtype.kind != "f" and context.repeats(operator) > FEW_REPEATS:
+        return accumulated_product(layer, x, out, context)  # which keeps the scales apart from the weights
     return with_input(layer, x, operator, lambda layer, x: dense(layer, x, out, context))
 
 

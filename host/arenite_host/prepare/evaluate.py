@@ -10,7 +10,7 @@ from arenite_host.model.graph import Model, Operator, Subgraph, Tensor
 from arenite_host.options import Options
 from arenite_host.targets import find_target
 
-from .lowering import Lowering
+from .lowering import OPERATORS, Lowering
 from .steps import Region, RowList, Varying
 from .types import pointer_type
 
@@ -20,7 +20,7 @@ _LAYERS_WITH_WEIGHTS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY
 
 def evaluate(operator: Operator) -> list[np.ndarray] | None:
     """Its outputs, or None if it cannot run, stops with a fault, keeps state or is too much work."""
-    if operator.kind in _LAYERS_WITH_WEIGHTS:
+    if operator.kind in _LAYERS_WITH_WEIGHTS or operator.kind not in OPERATORS:
         return None
     alone = Model("", [Subgraph((), operator.outputs, [operator])])
     context = Lowering(alone, find_target("portable"), Options())

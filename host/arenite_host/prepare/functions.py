@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable
 
 from arenite.kernels import arithmetic, elementwise, float_math
-from arenite.kernels.fixed_point import clamp, inverse_square_root, rescale
+from arenite.kernels.fixed_point import clamp
 from arenite_host.model.graph import Operator, Tensor
 
+from .checks import require
 from .mapping import Guard
 from .scales import quantize_multiplier, reach, round_away, scale_for, single, type_range
 from .tables import Formula, is_quantized, maps, require_one_type, whole_range
@@ -20,13 +21,17 @@ _OF_REALS = {
     "COS": float_math.cos,
     "SQRT": arithmetic.root,
 }
-_ROOT_BITS = 20  # after the point, in TFLM's inverse square root of an int
 
 
 def of_real_values(function: Callable[[float], float], x: Tensor, out: Tensor) -> Formula:
-    """For floats, or for 8-bit values, which are dequantised and quantised around it as the references do."""
+    """For floats, or for ints, which are dequantised and quantised around it as the references do."""
     if not is_quantized(x, out):
         return Formula(function, unroll=1)
+    if x.dtype.itemsize == 2:
+        require(not x.zero_point, "its int16 input has a zero point")
+        return Formula(
+            arithmetic.of_real_value, (function, (x.scale, 1 / out.scale), whole_range(out)), unroll=1
+        )
 
     def entry(stored: int) -> int:
         steps = single(single(function(single(x.scale * (stored - x.zero_point)))) * single(1 / out.scale))
@@ -47,7 +52,7 @@ def of_numbers(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     return Formula(_OF_NUMBERS[operator.kind])
 
 
-@maps(*_OF_REALS, types="int8 float32")
+@maps(*_OF_REALS, types="int8 int16 float32")
 def of_reals(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     return of_real_values(_OF_REALS[operator.kind], x, out)
 
@@ -61,18 +66,13 @@ def magnitude(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     return Formula(arithmetic.magnitude_quantized, (x.zero_point, scale, whole_range(out)))
 
 
-@maps("RSQRT", types="int8 float32")
+@maps("RSQRT", types="int8 int16 float32")
 def inverse_root(operator: Operator, x: Tensor, out: Tensor) -> Formula:
     if not is_quantized(x, out):
         return Formula(arithmetic.inverse_root, unroll=1)
     multiplier, shift = quantize_multiplier(1 / (math.sqrt(x.scale) * out.scale))
 
-    def entry(stored: int) -> int:
-        if stored == x.zero_point:
-            return 127
-        root, root_shift = inverse_square_root(stored - x.zero_point)
-        steps = rescale(rescale(1, root, root_shift + _ROOT_BITS), multiplier, max(shift - _ROOT_BITS, -31))
-        return clamp(steps + out.zero_point, -128, 127)
-
+    factors = x.zero_point, multiplier, max(shift - arithmetic.ROOT_BITS, -31), whole_range(out)
     negative = Guard(elementwise.less, (x.zero_point,), "square root of a negative number")
-    return Formula(entry, guard=negative if x.zero_point > -128 else None)
+    can_fail = x.zero_point > type_range(x)[0]
+    return Formula(arithmetic.inverse_root_quantized, factors, negative if can_fail else None, unroll=1)

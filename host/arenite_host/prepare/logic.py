@@ -3,15 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from arenite.kernels import arithmetic, elementwise
 from arenite_host.model.graph import Operator, Tensor
 
 from .arithmetic import term
-from .checks import operands, require, require_quantized
+from .axes import axis_of, ints_of, require_indices
+from .checks import operands, require, require_quantized, require_shape
 from .lowering import Lowering, prepares
+from .mapping import map_steps
 from .reshape import copy_step
 from .steps import Step
 from .tables import Formula, formula_steps, maps, require_one_type
+from .types import has_pointer
 
 _COMPARISONS = {
     "EQUAL": elementwise.equal,
@@ -68,3 +73,20 @@ def select_by_first_axis(operator: Operator, context: Lowering) -> Iterator[Step
             yield copy_step(column, condition)
         condition = column
     yield from formula_steps(replace(operator, kind="SELECT_V2", inputs=(condition, a, b)), context)
+
+
+@prepares("ONE_HOT", types="int32 int64")
+def one_hot(operator: Operator, context: Lowering) -> Iterator[Step]:
+    indices, depth, on, off, out = operands(operator, 4)
+    require_indices(indices, "index")
+    require_one_type(on, off, out)
+    require(on.size == off.size == 1 and has_pointer(out.dtype), "its values are not two numbers")
+    axis, (classes,) = axis_of(operator.options["axis"], len(indices.shape) + 1), ints_of(depth, "depth", 1)
+    require_shape(out, (*indices.shape[:axis], classes, *indices.shape[axis:]))
+    ones = (1,) * (len(indices.shape) - axis)
+    numbers = np.arange(classes, dtype=indices.dtype).reshape(-1, *ones)
+    spread = Tensor(indices.name, (*indices.shape[:axis], 1, *indices.shape[axis:]), indices.dtype)
+    if not context.view(spread, indices):
+        yield copy_step(spread, indices)
+    inputs = spread, Tensor("classes", numbers.shape, numbers.dtype, data=numbers), on, off
+    yield from map_steps(elementwise.select_if_equal, inputs, out, (), context)

@@ -1,9 +1,11 @@
 """Turns a graph's operators into layers of steps, and tracks which tensors share their bytes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from math import prod
 
+from arenite_host.model import limits
 from arenite_host.model.graph import Model, Operator, Subgraph, Tensor
 from arenite_host.options import Options, Weights
 from arenite_host.targets.target import Target
@@ -14,6 +16,8 @@ from .steps import Fault, Layer, Step
 # Each step costs a table entry and some dozens of instructions.
 _FEWEST_ROW_BYTES = 128
 MOST_BANDS = 64
+# Operators that differ only in their scales, beyond which sharing weights and code is worth a little time.
+FEW_REPEATS = 3
 
 Prepare = Callable[[Operator, "Lowering"], Iterable[Step]]
 OPERATORS: dict[str, Prepare] = {}
@@ -51,6 +55,9 @@ class Lowering:
         self.early_end = Step()  # where a run goes that has no outputs to give
         self._homes: dict[Tensor, tuple[Tensor, int]] = {}
         self._row_bytes: dict[Tensor, int] = {}
+        self._totals: Counter[limits.Limit] = Counter()
+        self._constants: set[Tensor] = set()
+        self._likenesses = Counter(map(_likeness, model.main.operators))
 
     @property
     def most_weight_bytes(self) -> int | None:
@@ -61,9 +68,10 @@ class Lowering:
         for operator in operators:
             name = f"operator {operator.index} ({operator.kind})"
             try:
-                if operator.kind not in OPERATORS:
+                if operator.kind in FOLDED_OPERATORS:
                     raise Unsupported(why_missing(operator.kind))
-                self.add(operator, OPERATORS[operator.kind](operator, self), name)
+                if operator.kind in OPERATORS:  # `missing_operators` names the others
+                    self.add(operator, OPERATORS[operator.kind](operator, self), name)
             except Unsupported as problem:
                 self.problems[f"{name} {problem}"] = None
 
@@ -82,9 +90,27 @@ class Lowering:
             if isinstance(step.outcome, Fault):
                 step.outcome = Fault(f"{name}: {step.outcome.message}")
             layer.steps.append(step)
+            self._count(step)
             for region in step.regions:
+                if self.home(region.tensor)[0] in self.handles:
+                    raise Unsupported("takes a variable's handle for a number. Convert the model again.")
                 if region.writes:
                     self._row_bytes.setdefault(region.tensor, region.size)
+
+    def _count(self, step: Step) -> None:
+        constants = {region.tensor for region in step.regions if region.tensor.data is not None}
+        for limit, amount in (
+            (limits.STEPS, 1),
+            (limits.REGIONS, len(step.regions)),
+            (limits.PACKED_BYTES, sum(tensor.nbytes for tensor in constants - self._constants)),
+        ):
+            self._totals[limit] += amount
+            limit.check_so_far(self._totals[limit], self.model.name)
+        self._constants |= constants
+
+    def repeats(self, operator: Operator) -> int:
+        """How many operators are like this one but for their scales, as in an unrolled recurrent layer."""
+        return self._likenesses[_likeness(operator)]
 
     def inline(self, subgraph: Subgraph, arguments: Iterable[Tensor]) -> list[Tensor]:
         """Lower a fresh copy of a subgraph here, and return its results."""
@@ -151,6 +177,13 @@ class Lowering:
         size = -(-self.row_size(tensor) // unit) * unit
         for start in range(0, tensor.size, size):
             yield start, min(size, tensor.size - start)
+
+
+def _likeness(operator: Operator) -> tuple:
+    """Its kind, its shapes, and where its weights lie."""
+    weights = operator.inputs[1].data if len(operator.inputs) > 1 and operator.inputs[1] else None
+    place = weights.ctypes.data if weights is not None and operator.kind == "FULLY_CONNECTED" else None
+    return operator.kind, place, *(x and x.shape for x in operator.inputs[:2])
 
 
 def line_size(tensor: Tensor) -> int:

@@ -13,7 +13,7 @@ from arenite_host.model.graph import Model, Tensor
 from arenite_host.options import Options
 from arenite_host.targets.target import Target
 
-from .lowering import Lowering, line_size
+from .lowering import Lowering, line_size, missing_operators
 from .reshape import copy_step
 from .steps import Layer, Request, Step, call, reads, writes
 from .types import has_pointer
@@ -42,7 +42,10 @@ def prepare_program(
             ] = None
     if any(tensor.variable or tensor.data is not None for tensor in main.inputs):
         context.problems["one of its inputs is a constant or a variable. Convert the model again."] = None
+    context.problems |= dict.fromkeys(missing_operators(model))
     context.lower(main.operators)
+    if any(context.home(tensor)[0] in context.handles for tensor in main.outputs):
+        context.problems["one of its outputs is a variable's handle. Convert the model again."] = None
     if context.problems:
         raise ModelError("\n".join(f"{model.name}: {problem}" for problem in context.problems))
     outputs = tuple(_in_head(tensor, context) for tensor in main.outputs)

@@ -50,6 +50,22 @@ def arg_extreme(operator: Operator, context: Lowering) -> Iterator[Step]:
         yield call(scanning.find_extreme, target, source, shape, operator.kind == "ARG_MAX")
 
 
+@prepares("TOPK_V2", types=_NUMBERS)
+def top_k(operator: Operator, context: Lowering) -> Iterator[Step]:
+    x, named, values, indices = operands(operator, 2, outputs=2)
+    require_one_type(x, values)
+    if x.dtype.name not in _NUMBERS.split() or indices.dtype != np.int32:
+        raise unsupported_types(x, values, indices)
+    (count,) = ints_of(named, "k", 1)
+    require(x.shape and 0 < count <= x.shape[-1], "its k is not between 1 and the length of its last axis")
+    length = x.shape[-1]
+    for out in values, indices:
+        require_shape(out, (*x.shape[:-1], count))
+    for start, size in context.bands(x, length):
+        results = (writes(out, start // length * count, size // length * count) for out in (values, indices))
+        yield call(scanning.find_largest, *results, reads(x, start, size), size // length, length, count)
+
+
 @prepares("CUMSUM", types="int8 int32 int64 float32")
 def cumulative_sum(operator: Operator, context: Lowering) -> Iterator[Step]:
     x, named, out = _operands(operator)

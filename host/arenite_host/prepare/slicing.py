@@ -20,6 +20,10 @@ def plain_slice(operator: Operator, context: Lowering) -> Iterator[Step]:
     require_indices(begin, "begin", len(x.shape))
     require_indices(size, "size", len(x.shape))
     if begin.data is None or size.data is None:
+        if size.data is None and out.dynamic_axes:
+            raise Unsupported(
+                "gives a shape that depends on data. Slice with a constant size, or mask instead."
+            )
         require(len(out.shape) == len(x.shape), "its output has another number of axes than its input")
         axes = enumerate(zip(x.shape, places(x).strides, out.shape, strict=True))
         cuts = [Cut(*axis, 1, i, i) for i, axis in axes]
@@ -64,7 +68,7 @@ def update_slice(operator: Operator, context: Lowering) -> Iterator[Step]:
         len(update.shape) == len(x.shape) and min(room, default=0) >= 0, "its update does not fit its input"
     )
     itemsize, strides = x.dtype.itemsize, places(out).strides
-    if out.size:
+    if out.size and out is not x:
         yield copy_step(out, x)
     if update.size:
         axes = tuple((last, stride * itemsize) for last, stride in zip(room, strides, strict=True))

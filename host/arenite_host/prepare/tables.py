@@ -9,13 +9,14 @@ from arenite.kernels import elementwise
 from arenite_host.model.graph import Operator, Tensor
 
 from .checks import operands, require_quantized, unsupported_types
-from .lowering import Lowering, Unsupported, prepares
+from .lowering import FEW_REPEATS, Lowering, Unsupported, prepares
 from .mapping import Guard, broadcast_shapes, map_steps
 from .scales import type_range
-from .steps import Step, call, constant, reads, writes
+from .steps import Step, Varying, call, constant, reads, writes
 
 _BYTES = np.arange(256, dtype=np.uint8)
 _FEWEST_FOR_FLOAT_TABLE = 1024  # elements: fewer do not repay its kilobyte
+_MOST_FOR_SHARED_CODE = 1024  # elements
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Formula:
     factors: tuple = ()
     guard: Guard | None = None
     unroll: int = 4  # a long function gains little from it, and costs code
+    general: "Formula | None" = None  # an equal one whose factors are all ints that can be passed at run time
 
 
 _DECLARATIONS: dict[str, tuple[Callable[..., Formula], int, list[str]]] = {}
@@ -79,6 +81,13 @@ def formula_steps(operator: Operator, context: Lowering) -> Iterator[Step]:
     formula, inputs, out = _formula(operator)
     repays = out.dtype.itemsize == 1 or (out.dtype.kind == "f" and out.size >= _FEWEST_FOR_FLOAT_TABLE)
     table = _tabulate(formula, inputs, out) if repays else None
+    if (
+        table is None
+        and formula.general
+        and out.size <= _MOST_FOR_SHARED_CODE
+        and context.repeats(operator) > 2 * FEW_REPEATS
+    ):
+        formula = Formula(formula.general.function, tuple(map(Varying, formula.general.factors)), unroll=1)
     if table is None:
         return map_steps(
             formula.function, inputs, out, formula.factors, context, formula.unroll, formula.guard

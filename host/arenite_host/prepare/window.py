@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenite.kernels.rows import Sweep
+from arenite_host.model import limits
 from arenite_host.model.graph import Operator, Tensor
 
 from .checks import require, require_shape
@@ -71,6 +72,7 @@ class Window:
         self, x: Tensor, out: Tensor, pixels: int, zero: float | None, merge_lines: bool = False
     ) -> Iterator[Band]:
         """A sequence's bands are multiples of `pixels`; with `merge_lines`, they list a shared line once."""
+        limits.REGIONS.check_so_far(self.batches * self.y.outputs * self.y.kernel, "one layer")
         in_row = x.size // (self.batches * self.y.size)
         out_row = out.size // (self.batches * self.y.outputs)
         height = pixels * -(-self.y.outputs // (pixels * MOST_BANDS)) if self.is_sequence else 1

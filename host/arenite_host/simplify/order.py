@@ -24,7 +24,12 @@ def leaner_order(subgraph: Subgraph) -> Subgraph | None:
     operators = subgraph.operators
     if len(operators) > _MOST_OPERATORS:
         return None
-    maker = {tensor: 1 << i for i, operator in enumerate(operators) for tensor in operator.outputs}
+    maker = {
+        tensor: 1 << i
+        for i, operator in enumerate(operators)
+        for tensor in operator.outputs
+        if not tensor.variable
+    }
     users = dict.fromkeys((*subgraph.inputs, *maker), 0) | dict.fromkeys(
         subgraph.outputs, 1 << len(operators)
     )
@@ -39,7 +44,7 @@ def leaner_order(subgraph: Subgraph) -> Subgraph | None:
 
     def extended(partial: _Partial, i: int) -> _Partial:
         during, done = partial.live + sum(x.nbytes for x in operators[i].outputs), partial.done | 1 << i
-        freed = sum(x.nbytes for x in (*inputs[i], *operators[i].outputs) if not users[x] & ~done)
+        freed = sum(x.nbytes for x in (*inputs[i], *operators[i].outputs) if not users.get(x, -1) & ~done)
         return _Partial(max(partial.peak, during), during - freed, (*partial.order, i), done)
 
     as_filed = _Partial(0, sum(x.nbytes for x in subgraph.inputs), (), 0)

@@ -144,6 +144,8 @@ class DspTiling(Tiling):
 
     def fit(self, style: TileStyle, weights: np.ndarray) -> TileStyle:
         """Folding pays from some depth on, and needs eight spare bits in each sum and one spare weight."""
+        if style.variant != _FOLDED:
+            return style
         wide = weights.astype(np.int32)
         folds = (
             wide.shape[1] >= 8 * style.pixels and wide.min() > -128 and abs(wide).sum(axis=1).max() < 1 << 16
