@@ -11,7 +11,7 @@ from .memory.check import check_placement
 from .memory.constants import Constants
 from .memory.plan import MemoryPlan
 from .memory.replay import check_plan
-from .model.graph import Model
+from .model.graph import Model, Tensor
 from .model.reader import read_model
 from .naming import module_name
 from .options import Options
@@ -32,6 +32,14 @@ class Build:
     constants: Constants
     driver: Driver
     modules: Modules
+
+    @property
+    def inputs(self) -> tuple[Tensor, ...]:
+        return tuple(self.plan.pieces.program.inputs)
+
+    @property
+    def outputs(self) -> tuple[Tensor, ...]:
+        return tuple(self.plan.pieces.program.outputs)
 
     @property
     def arena_bytes(self) -> int:

@@ -20,6 +20,10 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
             for number, name in enumerate(files):
                 Path(staging, str(number)).replace(folder / name)
     except OSError as error:
-        raise AreniteError(
-            f"cannot write to {folder}: {error.strerror}. Choose another place with -o."
-        ) from None
+        raise AreniteError(f"cannot write to {folder}: {error.strerror}. Choose another place.") from None
+
+
+def write_file(path: Path, content: bytes) -> None:
+    if path.exists() and not path.is_file():
+        raise AreniteError(f"cannot write to {path}: it is a folder or a device. Give a file's name.")
+    write_files(path.parent, {path.name: content})

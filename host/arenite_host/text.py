@@ -11,3 +11,8 @@ def cell_text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     return "" if value is None else f"{value:,}" if isinstance(value, int) else plain(value)
+
+
+def kind_text(kind: str, subgraph: int) -> str:
+    """Operators are numbered within their subgraph."""
+    return f"{kind} in subgraph {subgraph}" if subgraph else kind

@@ -4,7 +4,7 @@
 |--------------------------|---------|
 | `sh`                     | Runs under `sh -e`. |
 | `python`                 | Runs on the host. A page's blocks share their variables. |
-| `python board [TARGET]`  | Runs on the unix port or an emulated board. Its disk is `build/`, or else has the example. |
+| `python board [TARGET]`  | Runs on the unix port or an emulated board, with `build/` or the example. |
 | `python board continued` | The same, after the board block before it. |
 | `text output`            | What the block before it prints. `...` matches anything. |
 | `sh manual`, `python manual` | Needs hardware or an installation, so it is only parsed. |

@@ -57,13 +57,13 @@ def plan_command(
     """
     from arenite_host.model.offline import head_bytes, with_plan
     from arenite_host.model.reader import read_model
-    from arenite_host.output import write_files
+    from arenite_host.output import write_file
 
     model = load_model(path)
     with progress(f"Planning {model.name}"):
         planned = with_plan(path)
         before, after = head_bytes(model), head_bytes(read_model(planned))
-        write_files(output.parent, {output.name: planned})
+        write_file(output, planned)
     if as_json:
         print_json({"file": str(output), "head_bytes_before": before, "head_bytes": after})
     else:

@@ -21,6 +21,7 @@ def inspect_command(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a page with the memory map.")
     ] = None,
+    svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the memory map alone.")] = None,
     boards: Annotated[
         bool, typer.Option(help="Say which boards it fits, which compiles it for each chip.")
     ] = True,
@@ -34,18 +35,22 @@ def inspect_command(
       arenite inspect kws.tflite --html kws.html
     """
     from arenite_host.compiler import compile_model
+    from arenite_host.inspection.memory_map import draw_map
     from arenite_host.inspection.page import write_page
     from arenite_host.inspection.report import inspect_build
     from arenite_host.inspection.tables import all_tables
-    from arenite_host.output import write_files
+    from arenite_host.output import write_file
 
     model = load_model(path)
     with progress(f"Compiling {model.name}") as stage:
         build = compile_model(model, target, options=options)
         report = inspect_build(build, options, boards, stage)
     if html:
-        write_files(html.parent, {html.name: write_page(build, report).encode()})
+        write_file(html, write_page(report, draw_map(build)).encode())
         note(f"Wrote {html}.")
+    if svg:
+        write_file(svg, draw_map(build).encode())
+        note(f"Wrote {svg}.")
     if as_json:
         fields = asdict(report)
         memory = fields.pop("memory")

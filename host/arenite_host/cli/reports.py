@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from arenite_host.text import kind_text
+
 from .terminal import print_table, say
 
 if TYPE_CHECKING:
@@ -83,16 +85,11 @@ def show_measurement(measured: "Measurement", subject: str, frozen: bool) -> Non
     print_table(("Measure", "Value", "Note"), (row for row in rows if row[1] is not None))
     if measured.layers:
         costs = [layer.instructions or layer.microseconds or 0 for layer in measured.layers]
+        total = max(sum(costs), 1)
+        shares = [
+            (x.operator, kind_text(x.kind or "(the rest)", x.subgraph), cost, round(100 * cost / total))
+            for x, cost in zip(measured.layers, costs, strict=True)
+        ]
+        unit = "Microseconds" if measured.instructions is None else "Instructions"
         say()
-        print_table(
-            (
-                "Operator",
-                "Kind",
-                "Microseconds" if measured.instructions is None else "Instructions",
-                "Percent",
-            ),
-            (
-                (layer.operator, layer.kind or "(the rest)", cost, round(100 * cost / max(sum(costs), 1)))
-                for layer, cost in zip(measured.layers, costs, strict=True)
-            ),
-        )
+        print_table(("Operator", "Kind", unit, "Percent"), shares)

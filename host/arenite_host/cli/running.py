@@ -56,7 +56,7 @@ Hop = Annotated[float, typer.Option(metavar="MS", min=1, max=10**5, help="Betwee
 @with_build_options
 def run_command(
     path: ModelPath,
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help=_INPUTS_HELP)],
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT", help=_INPUTS_HELP)],
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The classes' names, one a line.")
     ] = None,
@@ -100,7 +100,7 @@ def run_command(
 @with_build_options
 def verify_command(
     path: ModelPath,
-    inputs: Annotated[list[Path] | None, typer.Argument(metavar="INPUT...", help=_INPUTS_HELP)] = None,
+    inputs: Annotated[list[Path] | None, typer.Argument(metavar="INPUT", help=_INPUTS_HELP)] = None,
     noise: Annotated[int, typer.Option(metavar="N", min=0, max=1000, help="How many random inputs.")] = 3,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of the random inputs.")] = 0,
     scale: Scale = None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenite_host.compiler import Build
-from arenite_host.model.graph import Model, Tensor
+from arenite_host.model.graph import Model, Operator, Tensor
 from arenite_host.reference import Reference, noise
 from arenite_host.reference_parts import closest_reference
 
@@ -24,6 +24,7 @@ class Expectation:
     reference: Reference
     values: list[dict[Tensor, np.ndarray]]  # for each invocation, what the main subgraph's operators write
     outputs: list[list[np.ndarray]]  # for each invocation, as the build gives them
+    makers: dict[Tensor, Operator]  # in the order in which they run
     tolerances: dict[Tensor, float]  # 0 for those that must be equal bit for bit
 
 
@@ -43,7 +44,22 @@ def expect(build: Build, invocations: Invocations) -> Expectation:
         [x if x.dtype == own.dtype else inner[own] for x, own in zip(filed, program.outputs, strict=True)]
         for filed, inner in zip(reference.outputs, values, strict=True)
     ]
-    return Expectation(reference, values, outputs, _tolerances(model, reference))
+    parts = {
+        x.part.whole: x
+        for layer in program.layers
+        if layer.operator
+        for x in layer.operator.outputs
+        if x.part
+    }
+    makers = {parts.get(x, x): operator for operator in model.main.operators for x in operator.outputs}
+    tolerances = {parts.get(x, x): share for x, share in _tolerances(model, reference).items()}
+    return Expectation(reference, [_as_stored(turn, parts) for turn in values], outputs, makers, tolerances)
+
+
+def _as_stored(values: dict[Tensor, np.ndarray], parts: dict[Tensor, Tensor]) -> dict[Tensor, np.ndarray]:
+    """Without the channels that the build drops."""
+    stored = {parts.get(x, x): value for x, value in values.items()}
+    return {x: value[..., x.part.kept] if x.part else value for x, value in stored.items()}
 
 
 def seeded_noise(build: Build, count: int, seed: int = 0) -> list[list[np.ndarray]]:

@@ -55,6 +55,7 @@ print(gc.mem_alloc() - before - model.ARENA_BYTES)
 class LayerCost:
     operator: int | None  # its index in the file; None for the rest, such as feeding rows and loading weights
     kind: str | None
+    subgraph: int
     instructions: int | None = None
     microseconds: int | None = None
 
@@ -157,6 +158,7 @@ def _layer_costs(session: Session, emulated: bool) -> list[LayerCost]:
         LayerCost(
             operator.index if operator else None,
             operator.kind if operator else None,
+            operator.subgraph if operator else 0,
             **{unit: spent[operator]},
         )
         for operator in (*dict.fromkeys(filter(None, operators.values())), None)

@@ -9,21 +9,40 @@ from arenite_host.model.graph import Tensor
 
 
 def classifying_output(build: Build) -> int | None:
-    """The first output that is one list of scores."""
-    outputs = build.plan.pieces.program.outputs
-    return next((i for i, x in enumerate(outputs) if x.size > 1 and x.size in x.shape), None)
+    """The first output that is one list of scores, or a single probability."""
+    outputs = build.outputs
+    found = (
+        i for i, x in enumerate(outputs) if (x.size in x.shape if x.size > 1 else _is_probability(build, x))
+    )
+    return next(found, None)
+
+
+def class_count(build: Build, index: int) -> int:
+    """A single probability is that of the second of two classes, as Keras has it."""
+    return max(build.outputs[index].size, 2)
 
 
 def prediction(build: Build, outputs: Sequence[np.ndarray], labels: Sequence[str] | None = None) -> dict:
     """Plain values, fit for JSON. A value that is not finite is None."""
-    tensors = build.plan.pieces.program.outputs
+    tensors = build.outputs
     described = [_describe(tensor, value) for tensor, value in zip(tensors, outputs, strict=True)]
     index = classifying_output(build)
-    if index is None:
+    if index is None or None in described[index]["values"]:
         return {"outputs": described}
-    best = int(outputs[index].argmax())
+    scores = described[index]["values"]
+    scores = [1 - scores[0], scores[0]] if len(scores) == 1 else scores
+    best = scores.index(max(scores))
     label = {"label": labels[best]} if labels else {}
-    return {"class": best, **label, "score": described[index]["values"][best], "outputs": described}
+    return {"class": best, **label, "score": scores[best], "outputs": described}
+
+
+def _is_probability(build: Build, tensor: Tensor | None) -> bool:
+    for operator in reversed(build.model.main.operators):
+        if tensor in operator.outputs:
+            if operator.kind not in ("DEQUANTIZE", "QUANTIZE", "RESHAPE"):
+                return operator.kind == "LOGISTIC"
+            tensor = operator.inputs[0]
+    return False
 
 
 def _describe(tensor: Tensor, value: np.ndarray) -> dict:

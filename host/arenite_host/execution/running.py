@@ -23,7 +23,7 @@ def run(
     progress: Callable[[str], None] = lambda stage: None,
 ) -> list[list[np.ndarray]]:
     """The outputs of each invocation, as stored. Each starts from a fresh state, unless `keep_state`."""
-    each = max(sum(tensor.nbytes for tensor in build.plan.pieces.program.inputs), 1)
+    each = max(sum(tensor.nbytes for tensor in build.inputs), 1)
     count = len(invocations) if keep_state else (_BOARD_BATCH_BYTES if port else _BATCH_BYTES) // each
     count = max(count, 1)
     outputs: list[list[np.ndarray]] = []
@@ -40,7 +40,7 @@ def run(
 def outputs_of(session: Session, count: int, keep_state: bool) -> list[list[np.ndarray]]:
     """For the inputs that the session holds."""
     sent = io.BytesIO(session.call("run", f"{count}, {keep_state}"))
-    tensors = session.build.plan.pieces.program.outputs
+    tensors = session.build.outputs
     return [
         [np.frombuffer(sent.read(x.nbytes), x.dtype).reshape(x.shape) for x in tensors] for _ in range(count)
     ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from arenite_host.compiler import Build
 from arenite_host.errors import AreniteError
-from arenite_host.model.graph import Operator, Tensor
+from arenite_host.model.graph import Tensor
 
 from .expecting import Expectation, expect, seeded_noise
 from .running import outputs_of
@@ -59,10 +59,8 @@ def verify(
     packed = pack_inputs(build, invocations)
     progress("Running the reference")
     expected = expect(build, invocations)
-    outputs = build.plan.pieces.program.outputs
-    # In the operators' order, which need not be the tensors', so that the first that fails is the first layer.
-    written = (x for operator in build.model.main.operators for x in operator.outputs)
-    tracer = Tracer(build, [x for x in written if x in expected.values[0]])
+    outputs = build.outputs
+    tracer = Tracer(build, [x for x in expected.makers if x in expected.values[0]])
     comparison = Comparison(build, expected)
     progress("Running the build")
     with open_session(build, {"inputs": packed, "watches": tracer.file}, port) as session:
@@ -87,12 +85,9 @@ class Comparison:
     def __init__(self, build: Build, expected: Expectation) -> None:
         self._build = build
         self._expected = expected
-        self._makers: dict[Tensor, Operator] = {
-            x: op for op in build.model.main.operators for x in op.outputs
-        }
 
     def of_outputs(self, found: list[list[np.ndarray]]) -> Iterator[Difference]:
-        tensors = self._build.plan.pieces.program.outputs
+        tensors = self._build.outputs
         for turn, (own, wanted) in enumerate(zip(found, self._expected.outputs, strict=True)):
             for tensor, value, right in zip(tensors, own, wanted, strict=True):
                 yield from self._compare(turn, tensor, value.tobytes(), right.tobytes())
@@ -132,7 +127,7 @@ class Comparison:
         wrong = ~equal & ~(distance <= allowed) if allowed else ~equal
         if wrong.any():
             largest = float(distance[wrong].max())
-            maker = self._makers.get(tensor)
+            maker = self._expected.makers.get(tensor)
             yield Difference(
                 invocation=turn,
                 operator=maker.index if maker else None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -15,7 +16,7 @@ def read_npy(path: Path, scaler: Scaler) -> Iterator[Sample]:
     """One sample, or several along its first axis."""
     try:
         array = np.lib.format.open_memmap(path, "r")
-    except (ValueError, EOFError, SyntaxError):
+    except (ValueError, EOFError, SyntaxError, TokenError, TypeError):
         raise InputError("it is damaged, or holds Python objects. Save one array with numpy.save.") from None
     if array.dtype.kind not in "biuf":
         raise InputError(f"it holds {array.dtype}, not real numbers. Convert it with astype.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from arenite_host.compiler import Build
 from arenite_host.errors import AreniteError
-from arenite_host.execution.predictions import classifying_output
+from arenite_host.execution.predictions import class_count, classifying_output
 from arenite_host.model.graph import Tensor
 
 from . import images
@@ -40,7 +40,7 @@ def load_inputs(
     ask: Ask | None = None,
 ) -> list[Invocation]:
     """A model with several inputs takes a path for each in turn, and pairs their samples in order."""
-    tensors = build.plan.pieces.program.inputs
+    tensors = build.inputs
     if not tensors or len(paths) % len(tensors):
         raise AreniteError(
             f"{build.model.name} has {len(tensors)} inputs ({', '.join(map(describe, tensors))}), and was given"
@@ -74,7 +74,7 @@ def load_labels(build: Build, path: Path) -> list[str]:
             f"{build.model.name} has no output that is one list of scores. Leave out --labels."
         )
     with _reading(path):
-        return read_labels(path, build.plan.pieces.program.outputs[index].size)
+        return read_labels(path, class_count(build, index))
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def read_image(path: Path, scaler: Scaler) -> Sample:
                 image = ImageOps.exif_transpose(file)
     except Image.DecompressionBombError:
         raise InputError("it has too many pixels to decode safely. Make it smaller.") from None
-    except (OSError, ValueError, SyntaxError):
+    except Exception:  # Pillow has no one exception for a damaged file
         raise InputError("it is damaged, or is no PNG, JPEG or BMP. Save it again as one of those.") from None
     height, width, channels, planar = _layout(scaler.tensor, image)
     mode, changes = _MODES[channels], []
@@ -50,7 +50,7 @@ def read_image(path: Path, scaler: Scaler) -> Sample:
         changes.append(", on white where transparent")
     if image.size != (width, height):
         changes.append(", resized (bilinear)")
-    pixels = np.atleast_3d(image.convert(mode).resize((width, height), Image.Resampling.BILINEAR))
+    pixels = np.atleast_3d(np.asarray(image.convert(mode).resize((width, height), Image.Resampling.BILINEAR)))
     how = f"{width}x{height} {_COLOURS[mode]}{''.join(changes)}; "
     return scale_pixels(pixels.transpose(2, 0, 1) if planar else pixels, scaler, how)
 
@@ -100,9 +100,8 @@ def scale_pixels(pixels: np.ndarray, scaler: Scaler, how: str = "") -> Sample:
     if _spans(tensor, scale):
         # Going through real values would round ties, and give some pixels the same stored value.
         lowest = np.iinfo(tensor.dtype).min
-        return scaler.as_stored(
-            pixels.astype(float) + lowest, f"{how}, so stored{' less 128' if lowest else ''}"
-        )
+        stored = "less 128" if lowest else "as they are"
+        return scaler.as_stored(pixels.astype(float) + lowest, f"{how}, so stored {stored}")
     return scaler.store(low + pixels / 255 * (high - low), how)
 
 

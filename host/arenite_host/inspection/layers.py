@@ -18,10 +18,11 @@ from .timeline import live_bytes, operators_by_time
 
 @dataclass(frozen=True)
 class LayerFacts:
-    operator: int  # its index in the file
+    subgraph: int
+    operator: int  # its index in that subgraph
     kind: str
     tensor: str  # its first output
-    shape: tuple[int, ...]
+    shape: tuple[int, ...] | None  # None if it has no output
     macs: int
     live_bytes: int  # the most of the head that is in use during any of its steps
     weight_bytes: int  # with its multipliers and tables
@@ -50,10 +51,12 @@ def layer_facts(build: Build) -> list[LayerFacts]:
     def facts(operator: Operator) -> LayerFacts:
         homes = {home(region.tensor)[0] for step in steps[operator] for region in step.regions}
         constants = {x.data.tobytes() for x in homes if x.data is not None and not x.variable}
-        name, shape = next(((x.name, x.shape) for x in operator.outputs), ("", ()))
+        name, shape = next(((x.name, x.shape) for x in operator.outputs), ("", None))
         alone = write_driver(plan, replace(build.constants, steps=steps[operator]))
         sizes = live[operator], sum(map(len, constants)), code_bytes(alone.source)
-        return LayerFacts(operator.index, operator.kind, name, shape, macs(operator), *sizes)
+        return LayerFacts(
+            operator.subgraph, operator.index, operator.kind, name, shape, macs(operator), *sizes
+        )
 
     in_order = dict.fromkeys(layer.operator for layer in plan.pieces.program.layers)
     return [facts(operator) for operator in in_order if operator and operator in steps]

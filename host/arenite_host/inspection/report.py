@@ -1,16 +1,16 @@
 """All that `inspect` says of a model."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
-from arenite_host.catalog import all_boards, fit
 from arenite_host.catalog.fit import deployed_needs, frozen_needs
 from arenite_host.compiler import Build, compile_model
-from arenite_host.errors import ModelError
 from arenite_host.model.graph import Tensor
 from arenite_host.model.offline import head_bytes
 from arenite_host.options import Options, Weights
 
+from .boards import BoardFit, judging_boards
 from .layers import LayerFacts, layer_facts
 from .timeline import live_bytes, operators_by_time
 
@@ -38,17 +38,6 @@ class Memory:
 
 
 @dataclass(frozen=True)
-class BoardFit:
-    """For each way onto the board, what the model needs too much of. With nothing listed, it fits."""
-
-    board: str
-    target: str
-    frozen: list[str]
-    deployed: list[str]
-    streamed: list[str]
-
-
-@dataclass(frozen=True)
 class Report:
     model: str
     target: str
@@ -67,10 +56,13 @@ def inspect_build(
     build: Build, options: Options, boards: bool = True, progress: Callable[[str], None] = lambda stage: None
 ) -> Report:
     """`options` are those that it was built with."""
-    progress("Compiling each layer")
-    layers = layer_facts(build)
-    progress("Planning whole tensors")
-    whole = compile_model(build.model, build.target.name, options=replace(options, rows=False, ram=None))
+    with judging_boards(build, options) if boards else nullcontext(list) as board_fits:
+        progress("Compiling each layer")
+        layers = layer_facts(build)
+        progress("Planning whole tensors")
+        whole = compile_model(build.model, build.target.name, options=replace(options, rows=False, ram=None))
+        progress("Compiling for each board")
+        fits = board_fits()
     program = build.plan.pieces.program
     peak = operators_by_time(build.plan)[int(live_bytes(build.plan).argmax())]
     return Report(
@@ -84,7 +76,7 @@ def inspect_build(
         memory=_memory(build, options),
         whole_tensors=_memory(whole, options),
         tflm_head_bytes=head_bytes(build.model),
-        boards=_board_fits(build, options, progress) if boards else [],
+        boards=fits,
     )
 
 
@@ -104,22 +96,3 @@ def _memory(build: Build, options: Options) -> Memory:
         weight_bytes=len(build.constants.data),
         flash_bytes=build.flash_bytes,
     )
-
-
-def _board_fits(build: Build, options: Options, progress: Callable[[str], None]) -> list[BoardFit]:
-    """Scratch and code differ by chip, so each board is judged on a build of its own target."""
-    builds: dict[str, Build | None] = {build.target.name: build}
-    fits = []
-    for board in all_boards():
-        if board.target not in builds:
-            progress(f"Compiling for {board.target}")
-            try:
-                builds[board.target] = compile_model(build.model, board.target, options=options)
-            except ModelError:
-                builds[board.target] = None
-        if own := builds[board.target]:
-            ways = fit(own, board)
-            fits.append(BoardFit(board.name, board.target, ways.frozen, ways.deployed, ways.streamed))
-        else:
-            fits.append(BoardFit(board.name, board.target, *[["more arena than the limit"]] * 3))
-    return fits

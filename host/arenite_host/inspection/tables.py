@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from arenite_host.text import kind_text
+
 from .report import Report
 
 _MEMORY_ROWS = {
@@ -23,8 +25,8 @@ class Table:
     footnote: str = ""
 
 
-def shape_text(shape: tuple[int, ...]) -> str:
-    return "x".join(map(str, shape)) or "scalar"
+def shape_text(shape: tuple[int, ...] | None) -> str:
+    return "" if shape is None else "x".join(map(str, shape)) or "scalar"
 
 
 def edges_table(report: Report) -> Table:
@@ -38,7 +40,15 @@ def edges_table(report: Report) -> Table:
 
 def layers_table(report: Report) -> Table:
     rows = [
-        (x.operator, x.kind, shape_text(x.shape), x.macs, x.live_bytes, x.weight_bytes, x.code_bytes)
+        (
+            x.operator,
+            kind_text(x.kind, x.subgraph),
+            shape_text(x.shape),
+            x.macs,
+            x.live_bytes,
+            x.weight_bytes,
+            x.code_bytes,
+        )
         for x in report.layers
     ]
     peak = "the inputs or outputs" if report.peak_operator is None else f"operator {report.peak_operator}"

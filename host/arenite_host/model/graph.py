@@ -18,6 +18,14 @@ class Quantization:
     axis: int = 0
 
 
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Those channels of a tensor in the file that are worth computing."""
+
+    whole: "Tensor"
+    kept: np.ndarray  # a bool for each index along the last axis
+
+
 @dataclass(eq=False)
 class Tensor:
     name: str
@@ -28,6 +36,7 @@ class Tensor:
     variable: bool = False  # keeps its value between invocations
     dynamic_axes: tuple[int, ...] = ()  # those that the file's shape signature leaves open
     stored_as: str | None = None  # the file's type where `dtype` does not tell it: "INT4", "RESOURCE", ...
+    part: Part | None = None
 
     @property
     def size(self) -> int:

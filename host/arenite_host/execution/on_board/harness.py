@@ -47,9 +47,17 @@ class Stepper(arenite.Interpreter):
     step: "Callable"
 
     def invoke(self) -> None:
-        at = self.step(0)
-        while at:
-            at = self.step(at)
+        self.feed(None)
+
+    def feed(self, read_row: "Callable | None") -> None:
+        for _ in self.invoke_in_slices(read_row=read_row):
+            pass
+
+    def advance(self, at: int, count: int) -> int:
+        return self.step(at)
+
+
+_advance = arenite.Interpreter.advance
 
 
 def trace(model: "Any", count: int, tensors: int, whole: set) -> None:
@@ -58,10 +66,11 @@ def trace(model: "Any", count: int, tensors: int, whole: set) -> None:
     Bytes of the tensors in `whole` are sent. Of the rest a checksum is, since a serial line is slow.
     """
     net = Stepper(model)
+    watch = b""
 
     def step(at: int) -> int:
         nonlocal watch
-        following = net.advance(at, 1)
+        following = _advance(net, at, 1)
         while watch and struct.unpack_from("<i", watch)[0] == at:
             _, tensor, offset, size = struct.unpack("<4i", watch)
             data = net.arena.memory[offset : offset + size]
@@ -107,7 +116,7 @@ def time_steps(model: "Any", clock_name: str) -> None:
 
     def timed(at: int, count: int) -> tuple:
         start = ticks()
-        following = net.advance(at, count)
+        following = _advance(net, at, count)
         return following, clock.ticks_diff(ticks(), start)
 
     def step(at: int) -> int:
