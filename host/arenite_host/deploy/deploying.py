@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import PurePosixPath
 from typing import Protocol
 
 from arenite_host.compiler import Build
 from arenite_host.device import DeviceError
 from arenite_host.device.connection import Connection, connect
 from arenite_host.device.remote import find_port
+from arenite_host.emit.runtime import runtime_files
 from arenite_host.model.graph import Model
 from arenite_host.naming import module_name, module_names
 from arenite_host.options import Options
+from arenite_host.targets import find_target
 
 from . import on_board, romfs
 from .checking import Check, check
@@ -108,11 +112,26 @@ def _groups(placed: list[Placed], board: Survey) -> dict[str, dict[str, bytes]]:
     runtime = {
         path: data for x in placed for path, data in x.build.files.items() if path.startswith("arenite/")
     }
-    groups = {} if board.has_own_runtime else {RUNTIME_ENTRY: runtime}
+    groups = (
+        {} if board.has_own_runtime else {RUNTIME_ENTRY: _earlier_runtime(placed[0].build, board) | runtime}
+    )
     for own in placed:
         files = own.build.modules.files.items()
         groups[f"{own.build.name}.mpy"] = {k: v for k, v in files if not (own.in_rom and k.endswith(".bin"))}
     return groups
+
+
+def _earlier_runtime(build: Build, board: Survey) -> dict[str, bytes]:
+    """Today's version of the parts that other models brought, so that no two versions mix."""
+    paths = map(PurePosixPath, board.owned)
+    kernels = [
+        x.stem
+        for x in paths
+        if x.parent.name == "kernels" and x.stem.isidentifier() and find_spec(f"arenite.kernels.{x.stem}")
+    ]
+    files = runtime_files(find_target("portable"), kernels) if kernels else {}
+    files |= runtime_files(build.target) if board.owned else {}
+    return {path: data for path, data in files.items() if path in board.owned}
 
 
 def _counting(progress: Progress, total: int) -> Callable[[int], None]:

@@ -90,7 +90,7 @@ class Connection:
                 "reset the board, and check that it has MicroPython firmware."
             ) from None
         except OSError:
-            headline = f"The board on {self._port} crashed or was disconnected."
+            headline = f"The board on {self._port} crashed or was disconnected. Reconnect it and try again."
             raise script_failure(headline, _text(heard)) from None
 
 
