@@ -7,7 +7,7 @@ import capstone
 import unicorn
 from unicorn import arm_const, riscv_const
 
-from arenite.layout import read_record
+from arenite.records import read_record
 from arenite_host.emit.records import pack_records
 
 ARM_AND_RISCV = ["cortex-m0", "cortex-m3", "cortex-m4", "cortex-m7", "esp32c3"]
@@ -18,6 +18,9 @@ _CODE, _RETURN = 0x10002, 0x8000
 _VIEWS, _STACK_TOP, _STACK_BYTES = 0x1000, 0x8000, 0x4000
 _REGIONS = [0x100000 * i for i in (1, 2, 3, 4)]
 _PAINT = b"\xa5"
+
+# Capstone knows these by LLVM's inner names.
+_NAMES = {"hint": "nop", "fconsts": "vmov", "fmstat": "vmrs"}
 
 
 def _is_arm(target):
@@ -35,10 +38,15 @@ def disassemble(target, code):
 
 
 def foreign_instructions(target, code):
-    """Those that the target's chip lacks, or that would tie the code to an address."""
+    """Those that the target's chip lacks, or that would tie the code to an address.
+
+    Xtensa's encoder holds every instruction to its chip's list as it writes it.
+    """
+    if target.name not in ARM_AND_RISCV:
+        return set()
 
     def is_foreign(x):
-        name = x.insn_name()
+        name = _NAMES.get(x.insn_name(), x.insn_name())
         too_wide = target.name == "cortex-m0" and x.size > 2 and name != "bl"
         reads_code = "[pc" in x.op_str
         return name not in target.instructions or too_wide or reads_code or ".f64" in x.mnemonic

@@ -1,6 +1,7 @@
 """Holds compiled models against the reference, so that a case is one line."""
 
 import base64
+import random
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,11 +13,15 @@ from arenite_host.compiler import compile_model
 from arenite_host.model.reader import read_model
 from arenite_host.output import write_files
 from arenite_host.reference import TFLM, noise, run_reference
+from support.bare_metal import foreign_instructions
 from support.builder import Builder
 from support.devices import device_for
 
 # One target for each set of primitives and each instruction set.
-TARGETS = ["unix", "portable", "cortex-m4"]
+TARGETS = ["unix", "portable", "cortex-m4", "esp32", "esp32c3"]
+
+# Of a long list, a seeded third does for this one: it has hardly any code of its own.
+_SAMPLED_TARGET, _FEW_CASES = "esp32c3", 8
 
 FLOAT_TOLERANCE = 1e-5  # of an output's largest magnitude, or of 1 if that is less
 
@@ -73,6 +78,8 @@ def assert_matches(target, *cases, invocations=2):
     All run on one device, so pass many at once. Returns their builds.
     """
     cases = [case if isinstance(case, Case) else Case(case) for case in cases]
+    if target == _SAMPLED_TARGET and len(cases) > _FEW_CASES:
+        cases = random.Random(0).sample(cases, max(len(cases) // 3, _FEW_CASES))
     inputs = [case.inputs or _noise(case.data, invocations) for case in cases]
     builds = [compile_model(case.data, target, f"m{i}", case.options) for i, case in enumerate(cases)]
     for number, (case, given, found) in enumerate(
@@ -129,6 +136,7 @@ def device_with(*builds, files=None, frozen=False, heap_bytes=None):
         disk, firmware = Path(scratch, "disk"), Path(scratch, "firmware")
         write_files(disk, files or {})
         for build in builds:
+            assert not foreign_instructions(build.target, build.modules.machine_code), build.name
             write_files(firmware if frozen else disk, build.files)
         options = {"files": disk, "frozen": firmware if frozen else None, "heap_bytes": heap_bytes}
         with device_for(builds[0].target.name, **options) as device:

@@ -39,7 +39,7 @@ class Tiling:
         return TileStyle(most, channels, max(self.unroll_terms // (most * channels), 1), inputs)
 
     def fit(self, style: TileStyle, weights: np.ndarray) -> TileStyle:
-        """The style for these very weights, by channel and term. Only its variant may change."""
+        """The style for these very weights, by channel and term. The patch is laid out already."""
         return style
 
     def channel_order(self, channels: int, inputs: np.dtype, operand: np.dtype) -> np.ndarray:

@@ -5,7 +5,7 @@ buffer first. Masks widen weights two at a time, but leave them 256 times too la
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _PLAIN, _BYTE_INPUTS, _HALF_INPUTS = range(3)
 
 _HIGH_BYTES = int32(0xFF00FF00)
 _WIDENED_A_TURN = 32
+_LEAST_DEPTH = 12
 
 
 def multiply_tile(sums: list, x: Pointer, weights: Pointer, tile: Tile) -> list:
@@ -119,6 +120,13 @@ class Mac16Tiling(Tiling):
         return TileStyle(
             8, 1, mac16.BUFFER_TERMS, np.dtype(np.int16), lanes=2, needs_patch=True, variant=variant
         )
+
+    def fit(self, style: TileStyle, weights: np.ndarray) -> TileStyle:
+        """A vector's dot products pay from some depth on, and only if several channels share its widening."""
+        channels, depth = weights.shape
+        if style.pixels == 1 and style.variant != _PLAIN and (depth < _LEAST_DEPTH or channels < 3):
+            return replace(style, channels=4, unroll=8, lanes=1, variant=_PLAIN)
+        return style
 
     def pack(self, weights: np.ndarray, tile: Tile, operand: np.dtype) -> np.ndarray:
         """Channel after channel. A word's even bytes are its first two terms, and its odd bytes the others."""

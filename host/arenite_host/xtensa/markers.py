@@ -72,7 +72,8 @@ class Markers:
         elif operands[0] < 0:
             self.constants.append(~operands[0])
         else:
-            _EXPANSIONS[operands[0] // 4 - 1](out, register, *self.constants)
+            if (name, register) != ("lw", "zero"):  # a number that nothing uses
+                _EXPANSIONS[operands[0] // 4 - 1](out, register, *self.constants)
             self.constants.clear()
 
 
