@@ -6,7 +6,7 @@ numbers that differ between those steps; the rest are written into the function.
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 import numpy as np
 
@@ -75,7 +75,12 @@ def write_driver(plan: MemoryPlan, constants: Constants) -> Driver:
     writer = CallWriter(plan)
     start = Step()
     checks, stamps = _stamp_steps(plan)
-    steps = [start, *checks, *constants.steps, *stamps, Step(outcome=start)]
+    steps = [*checks, *constants.steps, *stamps]
+    # Place 0 means the end, so no loop may go back there.
+    labels = takewhile(lambda step: not (step.kernel or step.outcome), steps)
+    if {step.outcome for step in steps if isinstance(step.outcome, Step)}.intersection(labels):
+        steps.insert(0, Step(outcome=steps[0]))
+    steps = [start, *steps, Step(outcome=start)]
     numbered = {step: number for number, step in enumerate(steps)}
     groups: dict[tuple, _Group] = {}
     calls: dict[Step, tuple[_Group, Call]] = {}
