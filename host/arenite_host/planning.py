@@ -1,6 +1,7 @@
 """Chooses among plans: the smallest that costs little speed, or the fastest within a budget."""
 
 from dataclasses import replace
+from functools import cache
 from operator import itemgetter
 
 from .errors import ModelError
@@ -11,6 +12,7 @@ from .options import Options, Weights
 from .prepare.program import prepare_program
 from .schedule.pieces import Pieces
 from .schedule.runs import Runs
+from .simplify.channels import drop_dead_channels
 from .simplify.order import leaner_order
 from .targets.target import Target
 
@@ -23,12 +25,15 @@ _PIXEL_LIMITS = (None, 2, 1)
 def plan_model(model: Model, target: Target, options: Options) -> tuple[MemoryPlan, Constants]:
     window = options.window_bytes if options.weights == Weights.STREAM else None
     budget = options.ram or MOST_ARENA_BYTES
+    prepare = cache(lambda model, most_pixels: prepare_program(model, target, options, most_pixels))
+    prepare(model, None)  # which refuses what is unsound, so that no later pass has to
+    model = drop_dead_channels(model)
     # What is best for whole tensors may be worse for rows, so the file's own order competes.
     leaner = leaner_order(model.main)
     orders = [model, replace(model, subgraphs=[leaner, *model.subgraphs[1:]])] if leaner else [model]
     refused = []
     for most_pixels in _PIXEL_LIMITS if options.ram else _PIXEL_LIMITS[:1]:
-        programs = (prepare_program(ordered, target, options, most_pixels) for ordered in orders)
+        programs = (prepare(ordered, most_pixels) for ordered in orders)
         searches = (Runs(Pieces(program, whole_tensors=not options.rows), window) for program in programs)
         least, runs = min(((runs.least_peak(), runs) for runs in searches), key=itemgetter(0))
         program = runs.pieces.program

@@ -7,6 +7,7 @@ import numpy as np
 
 from arenite.kernels import finish as kernels
 from arenite.kernels.finish import Finish
+from arenite.kernels.fixed_point import clamp, rescale
 from arenite.kernels.language import int32
 
 from .checks import require
@@ -38,12 +39,7 @@ class Rescaling:
 
     def finish(self, sums: Sums) -> tuple[np.ndarray, Finish, np.dtype]:
         """The records, their finish and the type of the sums."""
-        channels = [
-            _Channel(
-                *quantize_multiplier(scale), self.zero_point, self.limits, start, start + low, start + high
-            )
-            for scale, start, low, high in zip(self.scales, sums.starts, sums.least, sums.most, strict=True)
-        ]
+        channels = self._channels(sums)
         starts = np.array([int32(start) for start in sums.starts])
         apply, factors = _wide_finish(channels) if self.wide else _narrow_finish(channels)
         start, dtype = kernels.int_bias, "int32"
@@ -56,6 +52,18 @@ class Rescaling:
     def uniform_finish(self, least: int, most: int) -> Finish:
         """For one scale, and sums that lie between these. All its factors are compiled in."""
         return self.finish(Sums([0], [least], [most]))[1]
+
+    def output_ranges(self, sums: Sums) -> list[tuple[int, int]]:
+        """Each channel's lowest and highest output. Not for wide sums."""
+        return [channel.output_range() for channel in self._channels(sums)]
+
+    def _channels(self, sums: Sums) -> list["_Channel"]:
+        return [
+            _Channel(
+                *quantize_multiplier(scale), self.zero_point, self.limits, start, start + low, start + high
+            )
+            for scale, start, low, high in zip(self.scales, sums.starts, sums.least, sums.most, strict=True)
+        ]
 
 
 def with_factors(
@@ -97,14 +105,20 @@ class _Channel:
         offset = self.start * self.short_multiplier + (1 << (drop - 1))
         return self.short_multiplier, int32(offset), int32(offset >> 32), drop, self.zero_point, *self.limits
 
-    def constant_output(self) -> int | None:
-        """Dead channels come with huge biases and tiny scales, which would hold up the whole layer."""
+    def output_range(self) -> tuple[int, int]:
         ends = self.lowest_sum, self.highest_sum
         if not self.has_room(max(self.shift, 0)):
             if self.shift > 0:
-                return None
+                return self.limits
             ends = _INT32[0], _INT32[-1]  # the sum may wrap
-        low, high = (kernels.scale_exactly(end, *self.exact_factors) for end in ends)
+        scaled = [rescale(end, self.multiplier, self.shift) + self.zero_point for end in ends]
+        if not all(end in _INT32 for end in scaled):  # and so may adding the zero point
+            return self.limits
+        return clamp(scaled[0], *self.limits), clamp(scaled[1], *self.limits)
+
+    def constant_output(self) -> int | None:
+        """Dead channels come with huge biases and tiny scales, which would hold up the whole layer."""
+        low, high = self.output_range()
         return low if low == high else None
 
     def quick_factors(self, drop: int, constant: int | None) -> tuple | None:

@@ -131,11 +131,13 @@ def integer_weighted(
     return Weighted(weights, *rescaling.finish(sums_of(weights, biases, inputs, zero)), zero)
 
 
-def sums_of(weights: np.ndarray, biases: np.ndarray, inputs: np.dtype, zero: int) -> Sums:
-    bounds = np.iinfo(inputs)
-    above = weights.clip(min=0).sum(axis=1, dtype=np.int64)
-    below = weights.clip(max=0).sum(axis=1, dtype=np.int64)
+def sums_of(
+    weights: np.ndarray, biases: np.ndarray, inputs: np.dtype, zero: int, ends: np.ndarray | None = None
+) -> Sums:
+    """`ends` are the terms' lowest and highest inputs, where those are not the ends of their type."""
+    low, high = (np.iinfo(inputs).min, np.iinfo(inputs).max) if ends is None else ends
+    above, below = weights.clip(min=0).astype(np.int64), weights.clip(max=0).astype(np.int64)
     # With the input's zero point in the bias, kernels multiply stored values as they are.
-    starts = biases.astype(np.int64) - zero * (above + below)
-    least, most = bounds.min * above + bounds.max * below, bounds.max * above + bounds.min * below
+    starts = biases.astype(np.int64) - zero * weights.sum(axis=1, dtype=np.int64)
+    least, most = (low * above + high * below).sum(axis=1), (high * above + low * below).sum(axis=1)
     return Sums(starts.tolist(), least.tolist(), most.tolist())

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from arenite_host.model.graph import Operator, Subgraph, Tensor
 
+RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
+
 _STATEFUL_OPERATORS = {"VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "CIRCULAR_BUFFER"}
 
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from arenite_host.model.graph import Operator, Subgraph, Tensor
 
-from .graphs import producers, same_quantization
+from .graphs import RESHAPES, producers, same_quantization
 
 _CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
-_RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 
 
 def _constants(operator: Operator, *shapes: tuple[int, ...]) -> list[Any] | None:
@@ -63,7 +62,7 @@ def _dilated(to_space: Operator, made_by: dict[Tensor | None, Operator]) -> list
     def before(operator: Operator) -> Operator | None:
         """Conv1D goes through an axis of length one and back."""
         earlier = made_by.get(operator.inputs[0]) if operator.inputs else None
-        return before(earlier) if earlier and earlier.kind in _RESHAPES else earlier
+        return before(earlier) if earlier and earlier.kind in RESHAPES else earlier
 
     convolution = before(to_space)
     to_batch = before(convolution) if convolution and _is_valid_convolution(convolution) else None
