@@ -12,6 +12,7 @@ from arenite_host.model.graph import Tensor
 from arenite_host.targets.tiling import TileStyle
 
 from .lowering import Lowering
+from .rescaling import with_varying_scale
 from .steps import Region, Step, call, constant, reads, temporary, updates, writes
 from .types import pointer_type
 from .weighted import Weighted
@@ -98,7 +99,7 @@ def vector_product(layer: Weighted, x: Region, out: Region, context: Lowering) -
     for part in pack(layer.weights, layer.records, style, context):
         start = out.start // out.tensor.dtype.itemsize + part.first
         written = writes(out.tensor, start, part.channels)
-        yield call(product.multiply, written, 0, x, part.data, part.groups, layer.finish)
+        yield call(product.multiply, written, 0, x, part.data, part.groups, with_varying_scale(layer.finish))
 
 
 def accumulated_product(layer: Weighted, x: Tensor, out: Tensor, context: Lowering) -> Iterator[Step]:

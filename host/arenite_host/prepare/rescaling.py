@@ -12,11 +12,14 @@ from arenite.kernels.language import int32
 
 from .checks import require
 from .scales import quantize_multiplier
+from .steps import Varying
 
 _INT32 = range(-(2**31), 2**31)
 
 # The first that fits. Layers that agree on it can share their code.
 _DROPS = (16, *range(17, 23), *range(15, 1, -1))
+
+_SCALE_FACTORS = 4  # of `scale_quickly`: lift, multiplier, offset and tie
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,14 @@ def with_factors(
     records = np.column_stack([biases, table[:, varies]]).astype(np.int32)
     shared = tuple(None if differs else int(value) for differs, value in zip(varies, table[0], strict=True))
     return records, Finish(start, apply, records.shape[1], shared)
+
+
+def with_varying_scale(finish: Finish) -> Finish:
+    """So that layers which differ in nothing but their one scale share their code."""
+    if finish.apply is not kernels.scale_quickly:
+        return finish
+    scale = (factor and Varying(factor) for factor in finish.factors[:_SCALE_FACTORS])
+    return finish._replace(factors=(*scale, *finish.factors[_SCALE_FACTORS:]))
 
 
 @dataclass(frozen=True)
