@@ -110,7 +110,7 @@ def _mark_needed(mixing: list[Product], ranges: Ranges, bundles: dict[Tensor, _B
         for product in reversed(mixing):
             source, made = bundles[product.x], bundles[product.out]
             made.round_up()
-            read = product.weights[made.kept & ranges.varies(product)].any(axis=0)
+            read = product.weights[made.over(len(product.weights)) & ranges.varies(product)].any(axis=0)
             needed = read & np.not_equal(*ranges.of_terms(product))
             source.kept |= needed.reshape(-1, len(source.kept)).any(axis=0)
     for bundle in bundles.values():  # those that no layer makes must not end up empty either
@@ -124,7 +124,7 @@ def _narrowed(x: Tensor, kept: np.ndarray) -> Tensor:
 
 def _narrowed_constants(product: Product, ranges: Ranges, bundles: dict[Tensor, _Bundle]) -> list[Tensor]:
     """Its filter and its bias. What constant inputs added to each sum goes into the bias, and wraps as sums do."""
-    filters, outputs = product.filters, bundles[product.out].kept
+    filters, outputs = product.filters, bundles[product.out].over(product.out.shape[-1])
     assert filters.data is not None and filters.quantization
     biases = biases_of(product.operator, len(outputs)).astype(np.int64)
     if product.is_depthwise:
