@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: firmware flash package.json deploy-all bench setup demo memory-map boards test lint
+.PHONY: firmware flash package.json deploy-all bench setup demo memory-map boards test lint operators fuzz conversions
 
 # The tools, and MicroPython's unix port.
 setup: .venv/installed
@@ -52,3 +52,26 @@ lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+# The tables of docs/operators.md.
+operators: .venv/installed
+	cd tests && ../$(BIN)/python -m operators.document
+
+# Damaged models, weights and states, for more seeds than `test` takes. A hang or a huge allocation fails.
+FUZZ_SEEDS ?= 1:41
+fuzz: setup
+	ulimit -d 4000000; FUZZ_SEEDS=$(FUZZ_SEEDS) $(BIN)/pytest -n 2 tests/fuzz \
+		-o faulthandler_timeout=600 -o faulthandler_exit_on_timeout=true
+
+# Keras models, converted by current TensorFlow and held against the reference. Not a part of CI.
+conversions: setup build/conversions/converted
+	$(BIN)/python tests/conversions/check.py build/conversions
+
+build/conversions/converted: build/tensorflow/installed tests/conversions/convert.py tests/conversions/networks.py
+	build/tensorflow/bin/python tests/conversions/convert.py build/conversions
+	touch $@
+
+build/tensorflow/installed:
+	$(PYTHON) -m venv build/tensorflow
+	build/tensorflow/bin/pip install --quiet tensorflow
+	touch $@

@@ -46,25 +46,35 @@ def run_reference(
 
     With `inner`, the result also holds what every operator of the main subgraph wrote.
     """
-    model = read_model(model_bytes)
-    for inputs in invocations:
-        _check_inputs(model, inputs)
-    # TFLM follows even a faulty offline plan, and cannot keep inner tensors under any.
-    if METADATA_NAME in model.metadata and (inner or trusted_plan(model) is None):
-        model_bytes = with_metadata(bytes(model_bytes), METADATA_NAME, None)
-    written = {tensor for operator in model.main.operators for tensor in operator.outputs}
-    wanted = [i for i, t in enumerate(model.main.tensors) if inner and t in written and not t.stored_as]
-    job = (bytes(model_bytes), invocations, len(model.main.outputs), wanted)
     try:
-        _refuse_what_tflm_misreads(model)
-        return Reference(TFLM, *_call_tflm("run_tflm", model, *job))
+        return run_in_tflm(model_bytes, invocations, inner)
     except Refusal as error:
         refusal = str(error)
+    model = read_model(model_bytes)
     try:
-        outputs, tensors = _worker.call("run_litert", *job)
+        outputs, tensors = _worker.call("run_litert", *_job(model, invocations, inner))
     except Refusal as error:
         raise ModelError(f"no reference can run this model. TFLM: {refusal} LiteRT: {error}") from None
     return Reference(LITERT, outputs, tensors, refusal, frozenset(op.index for op in model.main.operators))
+
+
+def run_in_tflm(model_bytes: bytes, invocations: Sequence[Sequence[np.ndarray]], inner: bool) -> Reference:
+    """The same, or Refusal where TFLM cannot run the model."""
+    model = read_model(model_bytes)
+    for inputs in invocations:
+        _check_inputs(model, inputs)
+    _refuse_what_tflm_misreads(model)
+    return Reference(TFLM, *_call_tflm("run_tflm", model, *_job(model, invocations, inner)))
+
+
+def _job(model: Model, invocations: Sequence[Sequence[np.ndarray]], inner: bool) -> tuple:
+    data = bytes(model.file or b"")
+    # TFLM follows even a faulty offline plan, and cannot keep inner tensors under any.
+    if METADATA_NAME in model.metadata and (inner or trusted_plan(model) is None):
+        data = with_metadata(data, METADATA_NAME, None)
+    written = {tensor for operator in model.main.operators for tensor in operator.outputs}
+    wanted = [i for i, t in enumerate(model.main.tensors) if inner and t in written and not t.stored_as]
+    return data, invocations, len(model.main.outputs), wanted
 
 
 def tflm_head_bytes(model_bytes: bytes) -> int | None:

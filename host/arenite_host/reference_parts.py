@@ -12,7 +12,7 @@ import numpy as np
 
 from .model.graph import Model, Operator, Subgraph, Tensor
 from .model.writer import write_model
-from .reference import LITERT, TFLM, Reference, has_tflm, is_hybrid, run_reference
+from .reference import LITERT, TFLM, Reference, Refusal, has_tflm, is_hybrid, run_in_tflm, run_reference
 from .simplify.constants import real_values
 from .simplify.graphs import touches_state
 
@@ -23,10 +23,17 @@ _PRODUCTS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "BATCH_MATMUL", "
 
 def closest_reference(model: Model, invocations: Sequence[Sequence[np.ndarray]]) -> Reference:
     """With the inner tensors."""
-    whole = run_reference(bytes(model.file or write_model(model)), invocations, inner=True)
-    if whole.name == TFLM or not has_tflm() or _shares_state(model):
-        return whole
-    main = model.main
+    data = bytes(model.file or write_model(model))
+    if not has_tflm() or _shares_state(model):
+        return run_reference(data, invocations, inner=True)
+    try:
+        return run_in_tflm(data, invocations, inner=True)
+    except Refusal as refusal:
+        return _by_operator(model, invocations, str(refusal))
+
+
+def _by_operator(model: Model, invocations: Sequence[Sequence[np.ndarray]], refusal: str) -> Reference:
+    main, turns = model.main, range(len(invocations))
     values = {x: [inputs[i] for inputs in invocations] for i, x in enumerate(main.inputs)}
     constants: dict[Tensor | None, Tensor] = {}  # TFLM wants shapes and weights to be constants
     names, inexact = set(), set()
@@ -36,7 +43,7 @@ def closest_reference(model: Model, invocations: Sequence[Sequence[np.ndarray]])
         )
         inputs = tuple(dict.fromkeys(x for x in alone.inputs if x and x.data is None and not x.variable))
         graphs = [Subgraph(inputs, alone.outputs, [alone]), *(model.subgraphs[1:] if alone.callees else ())]
-        given = [[values[x][turn] for x in inputs] for turn in range(len(invocations))]
+        given = [[values[x][turn] for x in inputs] for turn in turns]
         part = run_reference(write_model(Model(model.name, graphs)), given)
         names.add(part.name)
         if is_hybrid(operator) or (part.name != TFLM and _rounds_otherwise(operator)):
@@ -46,19 +53,10 @@ def closest_reference(model: Model, invocations: Sequence[Sequence[np.ndarray]])
             if operator.kind in ("SHAPE", "RANK") or not (inputs or touches_state(operator)):
                 constants[out] = replace(out, data=values[out][0])
     written = {i: values[x] for i, x in enumerate(main.tensors) if x in values and x not in main.inputs}
-    return Reference(
-        MIXED if LITERT in names else TFLM,
-        [
-            [
-                values[x][turn] if x in values else filed
-                for x, filed in zip(main.outputs, outputs, strict=True)
-            ]
-            for turn, outputs in enumerate(whole.outputs)
-        ],
-        [{i: own[turn] for i, own in written.items()} for turn in range(len(invocations))],
-        whole.refusal,
-        frozenset(inexact),
-    )
+    values |= {x: [x.data] * len(turns) for x in main.outputs if x.data is not None}
+    outputs = [[values[x][turn] for x in main.outputs] for turn in turns]
+    tensors = [{i: own[turn] for i, own in written.items()} for turn in turns]
+    return Reference(MIXED if LITERT in names else TFLM, outputs, tensors, refusal, frozenset(inexact))
 
 
 def _shares_state(model: Model) -> bool:
@@ -66,7 +64,7 @@ def _shares_state(model: Model) -> bool:
     operators = [operator for subgraph in model.subgraphs for operator in subgraph.operators]
     users = Counter(x for operator in operators for x in {*operator.inputs} if x and x.variable)
     opaque = any(not op.outputs or any(x.stored_as or x.variable for x in op.outputs) for op in operators)
-    return opaque or max(users.values(), default=0) > 1
+    return opaque or any(x.variable for x in model.main.outputs) or max(users.values(), default=0) > 1
 
 
 def _with_float_weights(operator: Operator) -> Operator:

@@ -45,6 +45,12 @@ def fix_shapes(model: Model, requested: Sequence[tuple[str, Shape]] = ()) -> Mod
         for index, tensor in enumerate(subgraph.tensors)
         if tensor.dynamic_axes and tensor.data is None and shapes.get(index, tensor.shape) != tensor.shape
     }
+    # LiteRT leaves out those inputs of a subgraph that it does not use.
+    for operator in (operator for subgraph in model.subgraphs for operator in subgraph.operators):
+        for number in operator.callees:
+            for own, given in zip(model.subgraphs[number].inputs[::-1], operator.inputs[::-1], strict=False):
+                if given in changed and own.dynamic_axes:
+                    changed[own] = replace(own, shape=changed[given].shape)
     if not changed:
         return model
     subgraphs = [subgraph.with_tensors(changed) for subgraph in model.subgraphs]

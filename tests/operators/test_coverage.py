@@ -4,12 +4,15 @@ from itertools import product
 
 import numpy as np
 import pytest
+from tflite_micro.python.tflite_micro.runtime import Interpreter
 
 from arenite_host import reference
 from arenite_host.errors import ModelError
+from arenite_host.model import schema
 from arenite_host.options import Options
 from arenite_host.prepare.program import prepare_program
 from arenite_host.targets import find_target
+from operators.document import ALL_TYPES
 from support.builder import Builder
 
 TYPES = ["bool", "int8", "uint8", "int16", "int32", "uint32", "int64", "float32"]
@@ -97,3 +100,15 @@ def test_the_models_above_are_sound():
     for kind in f"{UNARY} {BINARY} {REDUCTIONS} CUMSUM {WEIGHTED}".split():
         dtype = "bool" if kind in ("LOGICAL_NOT", "REDUCE_ALL") else "float32"
         assert runs_in_tflm(*one_operator(kind, dtype, dtype)), kind
+
+
+def test_no_operator_of_tflms_is_missing(capfd):
+    """TFLM complains of an operator that it lacks before it looks at any tensor."""
+    lacking = []
+    for kind in schema.OPERATOR_CODES.keys() - {*ALL_TYPES, "CUSTOM", "PLACEHOLDER_FOR_GREATER_OP_CODES"}:
+        net = Builder()
+        data = net.build(net.op(kind, [net.input((1,), "float32")]))
+        with pytest.raises(RuntimeError):
+            Interpreter(data, [], 10_000)
+        lacking += [kind] * ("Didn't find op" not in capfd.readouterr().err)
+    assert not lacking

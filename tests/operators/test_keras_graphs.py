@@ -106,6 +106,28 @@ def test_other_slices_of_changing_size_are_refused():
         compile_model(sequence_loop(skip=2), "unix")
 
 
+def test_a_loop_over_an_open_length():
+    def turn(net, i, total, x):
+        return net.op("ADD", [i, 1]), net.add(total, net.op("GATHER", [left_open(x, 0), i], (4,))), x
+
+    def goes_on(net, i, total, x):
+        left_open(x, 0)
+        return net.op("LESS", [i, 9], dtype="bool")
+
+    net = Builder()
+    x = net.input((1, 4), "float32", dynamic_axes=(0,))
+    _, total, passed = net.while_([net.constant(0), net.constant([0.0] * 4), x], goes_on, turn)
+    left_open(passed, 0)
+    assert verify(compile_model(net.build(total), "unix", options=Options(shapes=(("0", (9, 4)),)))).ok
+
+
+def test_a_layer_whose_channels_are_split_into_heads():
+    net = Builder()
+    weights = net.rng.integers(-99, 99, (16, 12)) * (np.arange(16) % 4 > 0)[:, None]
+    x = net.dense(net.dense(net.input((5, 8)), 12), 16, weights=weights)
+    assert_matches("unix", net.build(net.dense(net.reshape(x, (5, 2, 8)), 3)))
+
+
 def unrolled(steps):
     """Each step has the same weights, and scales of its own."""
     net = Builder()
@@ -243,3 +265,27 @@ def test_all_causes_are_named_at_once():
     ]
     lines = str(refusal.value).splitlines()
     assert [remedy in line for remedy, line in zip(remedies, lines, strict=True)] == [True] * len(remedies)
+
+
+def test_shape_arithmetic_is_worked_out_on_the_host():
+    net = Builder()
+    x = net.input((1, 3, 5), "float32")
+    shape = net.op("SHAPE", [x], (3,), "int32", out_type="int32")
+    wider = net.op("BROADCAST_ARGS", [shape, [4, 1, 1]])
+    positions = net.op("RANGE", [net.op("RANK", [x], (), "int32"), 13, 2], (5,))
+    y = net.op(
+        "ADD", [net.op("BROADCAST_TO", [x, wider], (4, 3, 5)), net.op("CAST", [positions], dtype="float32")]
+    )
+    y = net.op("SQUEEZE", [net.op("EXPAND_DIMS", [y, 1], (4, 1, 3, 5))], y.shape)
+    build = compile_model(net.build(y), "unix")
+    assert verify(build).ok
+    assert {layer.operator.kind for layer in build.plan.pieces.program.layers} == {"BROADCAST_TO", "ADD"}
+
+
+def test_float16_weights():
+    net = Builder()
+    halves = net.constant(net.rng.normal(0, 1, (9, 20)), "float16")
+    weights = net.op("DEQUANTIZE", [halves], dtype="float32")
+    y = net.op("FULLY_CONNECTED", [net.input((1, 20), "float32"), weights, None], (1, 9))
+    (build,) = assert_matches("unix", Case(net.build(y), reference=LITERT))
+    assert build.arena_bytes < weights.nbytes

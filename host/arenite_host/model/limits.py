@@ -11,6 +11,7 @@ _MIB = 1 << 20
 class Limit:
     most: int
     unit: str
+    subject: str = "a model"
 
     def check(self, amount: int, holder: str = "it") -> None:
         if amount > self.most:
@@ -28,8 +29,8 @@ class Limit:
             )
 
 
-FILE_BYTES = Limit(256 * _MIB, "bytes")
-C_SOURCE_BYTES = Limit(64 * _MIB, "bytes of C source")
+FILE_BYTES = Limit(256 * _MIB, "bytes", "a .tflite file")
+C_SOURCE_BYTES = Limit(64 * _MIB, "bytes of C source", "a C file")
 SUBGRAPHS = Limit(1024, "subgraphs")
 NESTING = Limit(16, "levels of nested subgraphs")
 TENSORS = Limit(32768, "tensors")
@@ -37,9 +38,9 @@ OPERATORS = Limit(16384, "operators")  # a subgraph's count once for each place 
 OPERANDS = Limit(262144, "operands")
 BUFFERS = Limit(65536, "buffers")
 METADATA_ENTRIES = Limit(1024, "metadata entries")
-RANK = Limit(8, "dimensions")
-DIMENSION = Limit(1 << 24, "elements along one axis")
-TENSOR_BYTES = Limit(256 * _MIB, "bytes")
+RANK = Limit(8, "dimensions", "a tensor")
+DIMENSION = Limit(1 << 24, "elements along one axis", "a tensor")
+TENSOR_BYTES = Limit(256 * _MIB, "bytes", "a tensor")
 # Records may share their contents, so a small file could otherwise unpack to any size.
 UNPACKED_BYTES = Limit(64 * _MIB, "bytes of names, options, scales, metadata and 4-bit weights")
 

@@ -55,7 +55,8 @@ def fold_constants(subgraph: Subgraph) -> Subgraph:
             operators.append(operator)
         else:
             known |= {
-                out: replace(out, data=value) for out, value in zip(operator.outputs, values, strict=True)
+                out: replace(out, data=np.asarray(value))
+                for out, value in zip(operator.outputs, values, strict=True)
             }
     return replace(subgraph, operators=operators, outputs=tuple(known.get(x, x) for x in subgraph.outputs))
 
