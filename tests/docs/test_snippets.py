@@ -22,6 +22,7 @@ import subprocess
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import typer
@@ -105,6 +106,22 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_snippets_run(page):
     run_blocks(page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    tokens = (
+        x for block in MarkdownIt().parse(page.read_text(encoding="utf-8")) for x in block.children or ()
+    )
+    links = (
+        urlsplit(x.attrs.get("href") or x.attrs["src"]) for x in tokens if x.type in ("link_open", "image")
+    )
+    for link in (link for link in links if not link.scheme):
+        target = page.parent / (link.path or page.name)
+        assert target.exists(), link.path
+        if link.fragment:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert link.fragment in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_raw_bytes_must_fill_the_input(tmp_path):
 
 def test_a_folder_is_read_in_natural_order_without_its_clutter(tmp_path):
     (tmp_path / "deeper").mkdir()
-    for name in ("10.bin", "2.bin", "deeper/1.bin", "._2.bin", "Thumbs.db", "labels.txt"):
+    for name in ("10.bin", "2.bin", "deeper/1.bin", "._2.bin", "Thumbs.db", "notes.txt", "Labels.csv"):
         saved(tmp_path, b"abcd", name)
     found = load_inputs(taking(*INT8), [tmp_path])
     assert [x.name for x in found] == [str(tmp_path / name) for name in ("2.bin", "10.bin", "deeper/1.bin")]

@@ -130,6 +130,7 @@ def _files_in(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.suffix.lower() in _FOLDER_SUFFIXES
         and path.is_file()
+        and path.name.lower() not in ("labels.csv", "labels.tsv")
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
     if not files:
