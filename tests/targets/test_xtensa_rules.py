@@ -66,8 +66,14 @@ UNARY = {
 }
 BINARY = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "xor")},
-    **{"and": operator.and_, "or": operator.or_, "slt": operator.lt, "sltu": unsigned(operator.lt)},
-    **{"min": min, "max": max, "minu": unsigned(min), "maxu": unsigned(max)},
+    "and": operator.and_,
+    "or": operator.or_,
+    "slt": operator.lt,
+    "sltu": unsigned(operator.lt),
+    "min": min,
+    "max": max,
+    "minu": unsigned(min),
+    "maxu": unsigned(max),
     **{f"sh{n}add": lambda a, b, n=n: (a << n) + b for n in (1, 2, 3)},
     "andn": lambda a, b: a & ~b,
     "orn": lambda a, b: a | ~b,
@@ -204,7 +210,8 @@ def integer_rows():
 
 def float_rows():
     edges = [0.0, 1.5, -2.25, 1e-40, -1e-40, np.inf, -np.inf, np.nan]
-    return np.float32([(a, b, 12345.625) for a, b in product(edges, edges[1:])][::2] + [(-0.0, 3.0, 0.5)])
+    rows = [(a, b, 12345.625) for a, b in product(edges, edges[1:])]
+    return np.float32([(-0.0, 3.0, 0.5), *rows[::2]])
 
 
 @pytest.mark.parametrize(

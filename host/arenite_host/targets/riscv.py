@@ -35,10 +35,9 @@ def high_word(a: int, b: int) -> int:
 
 @dataclass(frozen=True)
 class RiscvTiling(Tiling):
-    shapes: tuple = ((4, 4), (5, 4))
-
     def style(self, inputs: np.dtype, weights: np.dtype, sums: np.dtype, pixels: int) -> TileStyle:
-        shape = next((s for s in self.shapes if pixels % s[0] == 0), self.tile)
+        """Twenty sums fill the registers. Sixteen are as quick, unless they leave a remainder."""
+        shape = (5, 4) if pixels % 4 and pixels % 5 == 0 else self.tile
         return Tiling.style(replace(self, tile=shape), inputs, weights, sums, pixels)
 
 
@@ -49,7 +48,7 @@ TARGETS = (
         "esp32c3",
         Processor("riscv32-unknown-elf", "generic-rv32", "+m,+c,-relax", "ilp32", primitives=_PRIMITIVES),
         "rv32imc",
-        RiscvTiling(tile=(4, 4), vector_channels=16),
+        RiscvTiling(tile=(4, 4), vector_channels=16, unroll_terms=32),
         RV32IMC,
     ),
 )

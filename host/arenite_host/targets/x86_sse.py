@@ -4,19 +4,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 
 from arenite.kernels import product
+from arenite.kernels.finish import Finish
+from arenite.kernels.finish import finish_tile as plain_finish_tile
 from arenite.kernels.language import I32, Pointer, pinned, unrolled
 from arenite.kernels.product import Tile
 from arenite_host.codegen.operations import Intrinsic, call_llvm
-from arenite_host.codegen.values import INT32, Address, Kind, Number, Value, convert
+from arenite_host.codegen.values import INT32, POINTER, Address, Kind, Number, Value, convert, kind_of
 
 from .tiling import TileStyle, Tiling
 
 _SUMS = Kind("int32x4", ir.VectorType(INT32.type, 4))
 _PAIRS = Kind("int16x8", ir.VectorType(ir.IntType(16), 8))
 _LANES = 4
+_MANY_SUMS = 8
+
+# In a loop, LLVM would turn each clamp into branches, which the data makes unpredictable.
+binding.set_option("", "-x86-cmov-converter=false")
 
 
 @Intrinsic
@@ -80,7 +86,37 @@ def _pair(x: Pointer, left: int) -> int:
     return I32(x)[0] if x.size == 2 else (x[0] & 0xFFFF) | (x[1] << 16)
 
 
+@Intrinsic
+def words_on_stack(builder: ir.IRBuilder, count: int) -> Address:
+    first = builder.function.entry_basic_block
+    place = ir.IRBuilder(first)
+    place.position_at_start(first)
+    words = place.alloca(INT32.type, count)
+    builder.position_at_end(builder.block)  # which may have grown
+    return Address(builder.bitcast(words, POINTER), I32)
+
+
+@Intrinsic
+def are_words(builder: ir.IRBuilder, sums: list[Value]) -> bool:
+    return all(kind_of(total) == INT32 for total in sums)
+
+
+def finish_tile(out: Pointer, stride: int, sums: list, finish: Finish, records: I32, channels: int) -> None:
+    """A loop over the channels. Written out, a large tile's finish would be most of its code."""
+    if len(sums) < _MANY_SUMS or not are_words(sums):
+        plain_finish_tile(out, stride, sums, finish, records, channels)
+        return
+    pixels, stored = len(sums) // channels, words_on_stack(len(sums))
+    for p in unrolled(pixels):
+        for c in unrolled(channels):
+            stored[p * channels + c] = sums[c * pixels + p]
+    for i in range(channels):
+        own = [stored[p * channels + i] for p in unrolled(pixels)]
+        plain_finish_tile(out + i, stride, own, finish, records + i * finish.words, 1)
+
+
 PRIMITIVES: dict[Callable, Callable] = {
+    plain_finish_tile: finish_tile,
     product.multiply_tile: multiply_tile,
     product.multiply_run: multiply_run,
 }
@@ -93,7 +129,8 @@ class SseTiling(Tiling):
             return super().style(inputs, weights, sums, pixels)
         if pixels == 1:
             return TileStyle(1, 16, 4, inputs, _LANES)
-        return TileStyle(4, 8, 4, np.dtype(np.int16), _LANES, needs_patch=True)
+        # Narrow layers do little of the work, and there are many of them, so they get less code.
+        return TileStyle(4, 8 if pixels > 8 else 4, 2, np.dtype(np.int16), _LANES, needs_patch=True)
 
     def pack(self, weights: np.ndarray, tile: Tile, operand: np.dtype) -> np.ndarray:
         """Two terms of each channel side by side."""
