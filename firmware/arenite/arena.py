@@ -56,9 +56,9 @@ class Arena:
 
     def overwrite(self, start: int, end: int, writer: object = None) -> None:
         """Tell the models that what they have in those bytes of the head is lost."""
-        for net in self.interpreters:
-            if net is not writer:
-                net.watch().lose(start, end)
+        for i in range(len(self.interpreters)):  # which needs a smaller frame than an iterator
+            if self.interpreters[i] is not writer:
+                self.interpreters[i].watch().lose(start, end)
 
     def allocate_temp(self, nbytes: int, alignment: int = ALIGNMENT) -> memoryview:
         """Valid until `release_temp`."""

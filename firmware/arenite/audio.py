@@ -60,7 +60,7 @@ class Window:
 
     def push(self, chunk: "Any", nbytes: "int | None" = None) -> None:
         """Offer a chunk, or its first `nbytes`. It must stay unchanged until `pull` returns False."""
-        if 0 <= self._at < self._end:
+        if self._chunk and self._at < self._end:
             raise RuntimeError("the last chunk is not used up. Call pull() until it returns False")
         chunk = self._chunks.of(chunk)
         nbytes = len(chunk) if nbytes is None else nbytes

@@ -156,18 +156,21 @@ class Guard:
         """A stamp shows whether the input is then really filled. But its source may lie just there."""
         self.lose(self._spans[index][0], end)
         self._lost[index] = 0
-        if index in self._stamps and end - len(STAMP) >= self.net.arena.staged_bytes:
-            for net in self.net.arena.interpreters:
-                if net.watch()._has_output_in(end - len(STAMP), end):
-                    return
+        if index in self._stamps and self._is_spare(end - len(STAMP)):
             self._restamp(index)
+
+    def _is_spare(self, start: int) -> bool:
+        for i in range(len(self.net.arena.interpreters)):
+            if self.net.arena.interpreters[i].watch()._has_output_in(start, start + len(STAMP)):
+                return False
+        return start >= self.net.arena.staged_bytes
 
     def _restamp(self, index: int) -> None:
         self._stamps[index][_ALL] = STAMP
         self._lost[index] = 0
 
     def _has_output_in(self, start: int, end: int) -> bool:
-        for index in self._samples:
+        for index in range(self._inputs, len(self._lost)):
             if self._meets(index, start, end) and not self._lost[index]:
                 return self.net.has_run
         return False

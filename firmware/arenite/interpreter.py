@@ -56,22 +56,19 @@ class Interpreter:
             self.watch()
 
     def input(self, index: int = 0) -> Tensor:
-        try:
-            return self._tensors[2 * index]
-        except KeyError:
-            return self._tensor(index, 0)
+        key = 2 * index
+        return self._tensors[key] if key in self._tensors else self._tensor(key)
 
     def output(self, index: int = 0) -> Tensor:
-        try:
-            return self._tensors[2 * index + 1]
-        except KeyError:
-            return self._tensor(index, 1)
+        key = 2 * index + 1
+        return self._tensors[key] if key in self._tensors else self._tensor(key)
 
-    def _tensor(self, index: int, is_output: int) -> Tensor:
+    def _tensor(self, key: int) -> Tensor:
+        index, is_output = key >> 1, key & 1
         count = self.model.OUTPUTS if is_output else self.model.INPUTS
         if not 0 <= index < count:
             raise IndexError(f"{self.model.__name__} has {count} of those, so none is number {index}")
-        tensor = self._tensors[2 * index + is_output] = Tensor(self, index + is_output * self.model.INPUTS)
+        tensor = self._tensors[key] = Tensor(self, index + is_output * self.model.INPUTS)
         return tensor
 
     def invoke(self) -> None:

@@ -72,7 +72,7 @@ class LifetimeArena:
         return allocation
 
     def add_model(self, net: "Interpreter", first: int, node: int, last: int) -> None:
-        """Keep later allocations clear of a model's inputs from `first`, its run at `node`, and its outputs to `last`."""
+        """Keep allocations clear of a model's inputs from `first`, its run at `node`, and its outputs to `last`."""
         if net.arena is not self._shared or not first <= node <= last or self.required_size:
             raise ValueError(
                 f"{self.name}: add the arena's own models, with their nodes in order, before allocating."

@@ -19,7 +19,7 @@ def slices(net: "Interpreter", slice_us: int, read_row: "Callable | None") -> "G
     try:
         at, started_us = 0, ticks_us()
         while at := advance(at, 1):
-            if ticks_diff(ticks_us(), started_us) >= slice_us:
+            if at > 0 and ticks_diff(ticks_us(), started_us) >= slice_us:
                 yield
                 guard.require_undisturbed(run)
                 started_us = ticks_us()

@@ -40,12 +40,12 @@ class Values:
         if len(values) != count:
             raise ValueError(f"a tensor of shape {tensor.shape} takes {count} values, not {len(values)}")
         if self._kind == FLOAT32:
-            return bytes(array("f", values))
+            return bytes(_floats(values))
         form = self._format(count)
         if self._is_quantized:
             stored = bytearray(struct.calcsize(form))
             at = _run(
-                memoryview(stored), memoryview(array("f", values)), self._numbers, QUANTIZE, self._kind, count
+                memoryview(stored), memoryview(_floats(values)), self._numbers, QUANTIZE, self._kind, count
             )
             if at >= 0:
                 raise ValueError(f"value {at} is not a number")
@@ -101,6 +101,13 @@ class Values:
 
     def _format(self, count: int) -> str:
         return f"<{count}{TYPES[self._kind][1]}"
+
+
+def _floats(values: "Any") -> array:
+    """Copying an array would make an object of each float. MicroPython's arrays do not tell their type."""
+    if isinstance(values, array) and len(bytes(values[:1])) == 4 and isinstance(values[0], float):
+        return values
+    return array("f", values)
 
 
 def _argmax(values: "Any") -> int:
