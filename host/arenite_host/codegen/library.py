@@ -1,6 +1,5 @@
 """The routines that LLVM calls where a chip lacks an instruction, under libgcc's names."""
 
-import re
 from collections.abc import Callable, Iterable
 
 from llvmlite import ir
@@ -50,8 +49,9 @@ ROUTINES: dict[str, tuple[Callable, tuple[Kind, ...]]] = {
 }
 
 
-def routines_named(assembly: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", assembly)).intersection(ROUTINES)
+def routines_named(emitted: bytes) -> frozenset[str]:
+    """In assembly, or among an object file's symbols."""
+    return frozenset(name for name in ROUTINES if name.encode() in emitted)
 
 
 def define_routines(names: Iterable[str]) -> ir.Module:

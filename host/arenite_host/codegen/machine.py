@@ -31,9 +31,13 @@ class Processor:
         """The optimised module, without what this processor's back end cannot take."""
         return module
 
-    def assemble(self, module: binding.ModuleRef) -> bytes:
+    def emit(self, module: binding.ModuleRef) -> bytes:
+        """What LLVM makes of the module."""
+        return target_machine(self).emit_object(module)
+
+    def assemble(self, emitted: bytes, module: binding.ModuleRef) -> bytes:
         """The module's code, starting with its entry."""
-        return link(target_machine(self).emit_object(module))
+        return link(emitted)
 
 
 @cache
@@ -73,29 +77,26 @@ def compile_function(
     arguments = [buffer(i) if i < buffers else small_int(i) for i in range(buffers + ints)]
     result = convert(builder, unit.call(builder, function, arguments, None), INT32)
     builder.ret(builder.or_(builder.shl(builder.sext(result.ir, word), word(1)), word(1)))
-    return processor.assemble(with_routines(optimise(unit.module, processor), processor))
+    return _with_routines(optimise(unit.module, processor), processor)
 
 
-def with_routines(module: binding.ModuleRef, processor: Processor) -> binding.ModuleRef:
-    """The module, and after it the library routines that its code will call."""
-    if names := _routines_called(module, processor):
+def _with_routines(module: binding.ModuleRef, processor: Processor) -> bytes:
+    """The module's code, and after it that of the library routines which it turns out to call."""
+    output = processor.emit(module.clone())  # emitting changes the module
+    if names := routines_named(output):
         library, names = _library(names, processor)
         module.link_in(library, preserve=True)
         for name in names:
             module.get_function(name).linkage = "internal"  # so that calls need no relocation
-    return module
-
-
-def _routines_called(module: binding.ModuleRef, processor: Processor) -> frozenset[str]:
-    """Only choosing instructions shows them, and that changes the module."""
-    return routines_named(target_machine(processor).emit_assembly(module.clone()))
+        output = processor.emit(module.clone())
+    return processor.assemble(output, module)
 
 
 @cache
 def _library(names: frozenset[str], processor: Processor) -> tuple[binding.ModuleRef, frozenset[str]]:
     """The routines, with those that they call in turn."""
     library = optimise(define_routines(names), processor)
-    needed = _routines_called(library, processor)
+    needed = routines_named(processor.emit(library.clone()))
     return (library, names) if needed <= names else _library(names | needed, processor)
 
 

@@ -78,7 +78,7 @@ def convolution(
         yield from dense(layer, x, out, context)
         return
     channels = depth // (y.kernel * across.kernel)
-    image = Image(across.size, channels * groups, channels, layer.zero, across.padded)
+    image = Image(across.size, channels * groups, channels, layer.zero if across.padded else 0, across.padded)
     style = tile_style(layer, x.dtype, window.side_by_side, context)
     most = min(style.pixels, context.most_pixels or style.pixels)
     if window.is_sequence:

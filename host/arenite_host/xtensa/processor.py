@@ -7,7 +7,7 @@ from llvmlite import binding
 
 from arenite_host.codegen.machine import Processor, target_machine
 
-from .layout import Item, lay_out
+from .layout import lay_out
 from .translate import Signature, translate
 
 # RV32E has twelve registers for Xtensa's fourteen, and these extensions are the nearest to its instructions.
@@ -32,12 +32,12 @@ class Xtensa(Processor):
             text += "\ndeclare float @__divsf3(float, float) nounwind\n"
         return binding.parse_assembly(text)
 
-    def program(self, module: binding.ModuleRef) -> list[Item]:
-        signatures = {function.name: _signature(function) for function in module.functions}
-        return translate(target_machine(self).emit_assembly(module), signatures)
+    def emit(self, module: binding.ModuleRef) -> bytes:
+        return target_machine(self).emit_assembly(module).encode()
 
-    def assemble(self, module: binding.ModuleRef) -> bytes:
-        return lay_out(self.program(module), self.instructions)
+    def assemble(self, emitted: bytes, module: binding.ModuleRef) -> bytes:
+        signatures = {function.name: _signature(function) for function in module.functions}
+        return lay_out(translate(emitted.decode(), signatures), self.instructions)
 
 
 _DIVISION = r"call float @__divsf3(float \1, float \2)"
