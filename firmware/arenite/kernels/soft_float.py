@@ -182,8 +182,13 @@ def from_uint32(x: Uint32) -> Bits:
     return _from_magnitude(uint32(0), 0, x, uint32(0))
 
 
+def from_scaled_int32(x: int, exponent: int) -> Bits:
+    """x * 2**exponent."""
+    return _from_magnitude(uint32(x) & _SIGN, exponent, uint32(abs(x)), uint32(0))
+
+
 def from_int32(x: int) -> Bits:
-    return _from_magnitude(uint32(x) & _SIGN, 0, uint32(abs(x)), uint32(0))
+    return from_scaled_int32(x, 0)
 
 
 def from_uint64(x: Uint64) -> Bits:

@@ -4,10 +4,9 @@ from typing import Any
 
 from arenite_host.codegen.machine import Processor
 
-from . import arm_complex, arm_dsp, arm_dsp_pooling, arm_dsp_sums
+from . import arm_complex, arm_dsp, arm_dsp_pooling, arm_dsp_sums, no_fpu
 from .instruction_sets import ARMV6M, ARMV7EM_FPV4, ARMV7EM_FPV5, ARMV7M
 from .target import Target
-from .tiling import Tiling
 
 
 def _core(architecture: str, cpu: str, *features: str, **fields: Any) -> Processor:
@@ -23,9 +22,19 @@ _DSP_TILING = arm_dsp.DspTiling(float_tile=(4, 4))
 
 TARGETS = (
     Target(
-        "cortex-m0", _core("thumbv6m", "cortex-m0", "+strict-align"), "armv6m", Tiling(tile=(2, 2)), ARMV6M
+        "cortex-m0",
+        _core("thumbv6m", "cortex-m0", "+strict-align", primitives=no_fpu.PRIMITIVES),
+        "armv6m",
+        no_fpu.NoFpuTiling(tile=(2, 2)),
+        ARMV6M,
     ),
-    Target("cortex-m3", _core("thumbv7m", "cortex-m3", reads_unaligned=True), "armv7m", Tiling(), ARMV7M),
+    Target(
+        "cortex-m3",
+        _core("thumbv7m", "cortex-m3", reads_unaligned=True, primitives=no_fpu.PRIMITIVES),
+        "armv7m",
+        no_fpu.NoFpuTiling(),
+        ARMV7M,
+    ),
     Target(
         "cortex-m4",
         _core("thumbv7em", "cortex-m4", reads_unaligned=True, primitives=_DSP),

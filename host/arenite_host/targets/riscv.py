@@ -9,9 +9,10 @@ from arenite.kernels.language import Pointer, opaque, pinned, unrolled
 from arenite.kernels.product import Tile
 from arenite_host.codegen.machine import Processor
 
+from . import no_fpu
 from .instruction_sets import RV32IMC
 from .target import Target
-from .tiling import TileStyle, Tiling
+from .tiling import TileStyle
 
 
 def multiply_run(sums: list, x: Pointer, weights: Pointer, tile: Tile, count: int) -> list:
@@ -34,14 +35,14 @@ def high_word(a: int, b: int) -> int:
 
 
 @dataclass(frozen=True)
-class RiscvTiling(Tiling):
+class RiscvTiling(no_fpu.NoFpuTiling):
     def style(self, inputs: np.dtype, weights: np.dtype, sums: np.dtype, pixels: int) -> TileStyle:
         """Twenty sums fill the registers. Sixteen are as quick, unless they leave a remainder."""
         shape = (5, 4) if pixels % 4 and pixels % 5 == 0 else self.tile
-        return Tiling.style(replace(self, tile=shape), inputs, weights, sums, pixels)
+        return no_fpu.NoFpuTiling.style(replace(self, tile=shape), inputs, weights, sums, pixels)
 
 
-_PRIMITIVES = {product.multiply_run: multiply_run, fixed_point.high_word: high_word}
+_PRIMITIVES = no_fpu.PRIMITIVES | {product.multiply_run: multiply_run, fixed_point.high_word: high_word}
 
 TARGETS = (
     Target(

@@ -12,9 +12,8 @@ from arenite_host.xtensa.encoding import CORE, FPU, MAC16
 from arenite_host.xtensa.markers import transforms
 from arenite_host.xtensa.processor import FEATURES, Xtensa
 
-from . import riscv, xtensa_mac16
+from . import no_fpu, riscv, xtensa_mac16
 from .target import Target
-from .tiling import Tiling
 
 
 @transforms
@@ -37,10 +36,10 @@ _FULL = Xtensa(
     primitives=_PRIMITIVES | xtensa_mac16.PRIMITIVES,
     instructions=frozenset(CORE | FPU | MAC16),
 )
-_S2 = Xtensa(features=FEATURES, primitives=_PRIMITIVES, instructions=frozenset(CORE))
+_S2 = Xtensa(features=FEATURES, primitives=_PRIMITIVES | no_fpu.PRIMITIVES, instructions=frozenset(CORE))
 
 TARGETS = (
     Target("esp32", _FULL, "xtensawin", xtensa_mac16.Mac16Tiling(float_tile=(3, 3))),
-    Target("esp32s2", _S2, "xtensawin", Tiling()),
+    Target("esp32s2", _S2, "xtensawin", no_fpu.NoFpuTiling()),
     Target("esp32s3", _FULL, "xtensawin", xtensa_mac16.Mac16Tiling(float_tile=(3, 3))),
 )
