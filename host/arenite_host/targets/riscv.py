@@ -1,5 +1,6 @@
 """RV32IMC, as in the ESP32-C3 and C6. A multiply-add is two instructions, so tiles save loads alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,7 +43,11 @@ class RiscvTiling(no_fpu.NoFpuTiling):
         return no_fpu.NoFpuTiling.style(replace(self, tile=shape), inputs, weights, sums, pixels)
 
 
-_PRIMITIVES = no_fpu.PRIMITIVES | {product.multiply_run: multiply_run, fixed_point.high_word: high_word}
+_PRIMITIVES: dict[Callable, Callable] = {
+    **no_fpu.PRIMITIVES,
+    product.multiply_run: multiply_run,
+    fixed_point.high_word: high_word,
+}
 
 TARGETS = (
     Target(

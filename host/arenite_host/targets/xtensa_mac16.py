@@ -87,7 +87,7 @@ def slide_row(sums: list, x: Pointer, weights: Pointer, shape: Filter, slide: Sl
     return sums
 
 
-def _slide_taps(sums: list, x: Pointer, weights: Pointer, shape: Filter, slide: Slide, taps: list) -> list:
+def _slide_taps(sums: list, x: Pointer, weights: Pointer, shape: Filter, slide: Slide, taps: range) -> list:
     sums = list(sums)
     for place, k in enumerate(taps):
         mac16.hold(weights[k], place)
