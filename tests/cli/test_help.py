@@ -13,7 +13,9 @@ from support.commands import arenite, assert_refused
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_has_an_example_that_parses(name):
     result = arenite(name, "--help")
-    examples = re.findall(rf"^ +arenite {name}\b(.*)", result.out.partition("Example:")[2], re.MULTILINE)
+    examples = re.findall(
+        rf"^ +(?:\S+=\S+ )?arenite {name}\b(.*)", result.out.partition("Example:")[2], re.MULTILINE
+    )
     assert result.status == 0 and examples
     for example in examples:
         typer.main.get_command(app).commands[name].make_context(name, shlex.split(example, comments=True))

@@ -86,8 +86,8 @@ def test_the_first_layer_that_differs_is_named(tmp_path, miscompile, dtype, amou
 
 def test_a_difference_that_the_output_hides_is_found(tmp_path, miscompile):
     net = Builder()
-    data = net.build(net.dense(net.dense(net.input((1, 8)), 8), 2, weights=0))
-    miscompile(0, 5000)
+    data = net.build(net.dense(net.dense(net.input((1, 8), "float32"), 8), 2, weights=0))
+    miscompile(0, 0.5)
     result = arenite("verify", saved(tmp_path, data), "--json")
     difference = json.loads(result.out)["difference"]
     assert result.status == 1
