@@ -36,12 +36,12 @@ class Guard:
         self._events = model.code.EVENTS
         self._rows = {e[2]: memory[e[2] : e[2] + e[3]] for e in self._events if e[0] == FEED}
         self._inputs = model.INPUTS
+        self._is_fed = model.ROW_BYTES > 0
+        self._is_shared = False  # with another model, or with the program's own buffers
         self._spans: list = []  # (start, end)
         self._stamps: dict = {}  # by input that a run overwrites: its last bytes
         self._samples: dict = {}  # by output: its first bytes, and those as the run left them
-        # A byte for each tensor.
-        self._lost = memoryview(bytearray(model.INPUTS + model.OUTPUTS))
-        self._lost_inputs = self._lost[: model.INPUTS]
+        self._lost = bytearray(model.INPUTS + model.OUTPUTS)  # a byte for each tensor
         self._none = bytes(self._lost)
         for index in range(len(self._lost)):
             start, nbytes, _, _, _, flags, _ = read_record(model.RECORDS, index)
@@ -69,13 +69,16 @@ class Guard:
             pass
 
     def begin(self, run: object, read_row: "Callable | None") -> None:
-        if (read_row is None) == (self.net.model.ROW_BYTES > 0):
+        if (read_row is None) == self._is_fed:
             raise self._wrong_call()
         if self.run is not None:
             self.disturb()
-        if any(self._lost_inputs):
-            raise self.stale(list(self._lost).index(1))
-        self.net.arena.overwrite(0, self.net.model.HEAD_BYTES, self.net)
+        if self._lost != self._none:
+            for index in range(self._inputs):
+                if self._lost[index]:
+                    raise self.stale(index)
+        if self._is_shared:
+            self.net.arena.overwrite(0, self.net.model.HEAD_BYTES, self.net)
         self._read_row = read_row
         self.run = run
 
@@ -102,7 +105,12 @@ class Guard:
     def end(self) -> None:
         self.run = self._read_row = None
         self.net.has_run = True
-        self._lost[_ALL] = self._none
+        if self._lost != self._none:
+            self._lost[_ALL] = self._none
+        if self._is_shared:
+            self._take_samples()
+
+    def _take_samples(self) -> None:
         for index in self._samples:
             sample = self._samples[index]
             sample[1][_ALL] = sample[0]
@@ -144,17 +152,19 @@ class Guard:
         if index >= self._inputs:
             self.require_whole(index)
             return
-        if index == 0 and self._rows:
+        if index == 0 and self._is_fed:
             raise self._wrong_call()
-        self.disturb()
+        if self.run is not None:
+            self.disturb()
         span = self._spans[index]
         if self._lost[index]:
             self._recover(index, span[1])
-        self.net.arena.overwrite(span[0], span[1], self.net)
+        if self._is_shared:
+            self.net.arena.overwrite(span[0], span[1], self.net)
 
     def _recover(self, index: int, end: int) -> None:
         """A stamp shows whether the input is then really filled. But its source may lie just there."""
-        self.lose(self._spans[index][0], end)
+        self.lose(self._spans[index][0], end)  # any output under it
         self._lost[index] = 0
         if index in self._stamps and self._is_spare(end - len(STAMP)):
             self._restamp(index)
@@ -171,7 +181,7 @@ class Guard:
 
     def _has_output_in(self, start: int, end: int) -> bool:
         for index in range(self._inputs, len(self._lost)):
-            if self._meets(index, start, end) and not self._lost[index]:
+            if not self._lost[index] and self._meets(index, start, end):
                 return self.net.has_run
         return False
 
@@ -179,7 +189,7 @@ class Guard:
         if index in self._samples:
             # A view that the program held on to may have written there unannounced.
             sample = self._samples[index]
-            spoilt = sample[0] != sample[1] and self.net.has_run
+            spoilt = self._is_shared and sample[0] != sample[1] and self.net.has_run
         else:
             spoilt = self._stamps.get(index) == STAMP
         if spoilt or self._lost[index] or self.run is not None:
@@ -187,10 +197,13 @@ class Guard:
 
     def lose(self, start: int, end: int) -> None:
         """Something else is about to write those bytes of the head."""
+        if not self._is_shared:
+            self._is_shared = True
+            self._take_samples()
         if self.run is not None and start < min(end, self.net.model.HEAD_BYTES):
             self.disturb()
         for index in range(len(self._lost) if self.net.has_run else self._inputs):
-            if self._meets(index, start, end):
+            if not self._lost[index] and self._meets(index, start, end):
                 self._lost[index] = 1
 
     def _meets(self, index: int, start: int, end: int) -> bool:
@@ -210,6 +223,6 @@ class Guard:
 
     def _wrong_call(self) -> ValueError:
         return ValueError(
-            f"{self.net.model.__name__} was compiled with{'' if self._rows else 'out'} --feed-rows."
-            f" Call {'feed()' if self._rows else 'invoke()'}"
+            f"{self.net.model.__name__} was compiled with{'' if self._is_fed else 'out'} --feed-rows."
+            f" Call {'feed()' if self._is_fed else 'invoke()'}"
         )

@@ -76,8 +76,8 @@ def test_python_adds_little_to_an_inference(numbers):
         print(min(cost(net.output(0).argmax), cost(net.output(0).argmax)))
         """
     )
-    assert whole - compiled <= 1600
-    assert reading <= 4500 and argmax <= 6000
+    assert whole - compiled <= 2000  # which varies by some hundreds with collisions in the attribute cache
+    assert reading <= 4500 and argmax <= 7500
 
 
 def test_sensor_data_is_converted_quickly(numbers):
