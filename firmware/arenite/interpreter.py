@@ -96,7 +96,7 @@ class Interpreter:
         """Take up to `count` steps from place `at`, and return the next place. 0 is both the start and the end.
 
         Compiled code also comes back at each turn of a loop, so that Ctrl-C can stop it, and with a place
-        below zero for an event.
+        below zero for an event. The host's tools override this to trace and time a sliced run.
         """
         if at < 0:
             return self.watch().handle(at)

@@ -14,13 +14,11 @@ _clock: "Any" = time
 
 def slices(net: "Interpreter", slice_us: int, read_row: "Callable | None") -> "Generator":
     guard, run = net.watch(), object()
-    ticks_us, ticks_diff = _clock.ticks_us, _clock.ticks_diff
-    # `net.advance`, unfolded, since a step can be shorter than a call.
-    take, head, state, constants, steps = net._run, net._head, net.state, net._constants, net._steps
+    advance, ticks_us, ticks_diff = net.advance, _clock.ticks_us, _clock.ticks_diff
     guard.begin(run, read_row)
     try:
         at, started_us = 0, ticks_us()
-        while at := take(head, state, constants, steps, at, 1) if at >= 0 else guard.handle(at):
+        while at := advance(at, 1):
             if at > 0 and ticks_diff(ticks_us(), started_us) >= slice_us:
                 yield
                 guard.require_undisturbed(run)

@@ -76,7 +76,7 @@ def test_python_adds_little_to_an_inference(numbers):
         print(min(cost(net.output(0).argmax), cost(net.output(0).argmax)))
         """
     )
-    assert whole - compiled <= 2000  # which varies by some hundreds with collisions in the attribute cache
+    assert whole - compiled <= 2300  # which varies by some hundreds with collisions in the attribute cache
     assert reading <= 4500 and argmax <= 7500
 
 
