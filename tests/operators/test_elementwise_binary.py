@@ -232,3 +232,11 @@ def test_malformed_operators_are_refused(make, message):
     net = Builder()
     with pytest.raises(ModelError, match=message):
         compile_model(net.build(make(net, net.input((3,), "int32"))), "portable", "m")
+
+
+def test_a_factor_of_zeros_needs_no_scale():
+    net = Builder()
+    x = net.input((1, 5), "int16")
+    assert_matches(
+        "unix", net.build(net.op("MUL", [x, net.constant([[0] * 5], "int16", 0.0, 0)], scale=3.6e-43))
+    )

@@ -70,7 +70,11 @@ def _activated(operation: Callable, operator: Operator, out: Tensor, guard: Guar
 
 @maps("MUL", inputs=2, types=_TYPES)
 def multiply(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
-    if not is_quantized(a, b, out):
+    require_one_type(a, b, out)
+    # The converter gives a constant of zeros, such as an LSTM's first state, a scale of 0.
+    if not is_quantized(
+        *(x for x in (a, b) if x.data is None or x.data.any() or x.scale or x.zero_point), out
+    ):
         return _activated(arithmetic.multiply, operator, out)
     require(reach(a) * reach(b) < 2**31, "its int16 inputs have zero points")
     scale = scale_for(a.scale * b.scale / out.scale, reach(a) * reach(b))
