@@ -45,17 +45,23 @@ def fix_shapes(model: Model, requested: Sequence[tuple[str, Shape]] = ()) -> Mod
         for index, tensor in enumerate(subgraph.tensors)
         if tensor.dynamic_axes and tensor.data is None and shapes.get(index, tensor.shape) != tensor.shape
     }
-    # LiteRT leaves out those inputs of a subgraph that it does not use.
-    for operator in (operator for subgraph in model.subgraphs for operator in subgraph.operators):
-        for number in operator.callees:
-            for own, given in zip(model.subgraphs[number].inputs[::-1], operator.inputs[::-1], strict=False):
-                if given in changed and own.dynamic_axes:
-                    changed[own] = replace(own, shape=changed[given].shape)
+    for given, own in _passed_on(model):  # LiteRT skips those that nothing uses
+        if given in changed and own.dynamic_axes:
+            changed[own] = replace(own, shape=changed[given].shape)
     if not changed:
         return model
     subgraphs = [subgraph.with_tensors(changed) for subgraph in model.subgraphs]
     metadata = {name: data for name, data in model.metadata.items() if name != METADATA_NAME}
     return read_model(write_model(Model(model.name, subgraphs, metadata)), model.name)
+
+
+def _passed_on(model: Model) -> Iterator[tuple[Tensor | None, Tensor]]:
+    """Each operand of an IF or a WHILE, with each tensor that stands for it."""
+    for operator in (operator for subgraph in model.subgraphs for operator in subgraph.operators):
+        for number in operator.callees:
+            yield from zip(operator.inputs[::-1], model.subgraphs[number].inputs[::-1], strict=False)
+        if operator.kind == "WHILE":
+            yield from zip(operator.inputs, operator.outputs, strict=True)
 
 
 def _short_name(tensor: Tensor) -> str:
