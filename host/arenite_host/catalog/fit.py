@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 # The heap that the runtime takes: its objects alone when frozen, and its bytecode too when imported.
 _FROZEN_RUNTIME_BYTES = 5_000
 _IMPORTED_RUNTIME_BYTES = 16_000
-_GUARD_BYTES = 8_000  # for runs that pass through Python
+_GAP_BYTES = 8_000  # that importing leaves between the objects that stay, too small for an arena or weights
 _MODEL_BYTES = 1_500
-_EVENT_BYTES = 80
+_EVENT_BYTES = 100
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,7 @@ def deployed_needs(builds: Sequence["Build"], streamed: bool) -> Sizes:
 
 def loading_bytes(builds: Sequence["Build"]) -> int:
     """The heap that imported models take in small objects: all but their code, tables, arenas and weights."""
-    guarded = any(build.driver.resumes or not build.target.processor for build in builds)
-    total = _IMPORTED_RUNTIME_BYTES + guarded * _GUARD_BYTES
+    total = _IMPORTED_RUNTIME_BYTES + _GAP_BYTES
     total += sum(_MODEL_BYTES + _EVENT_BYTES * len(build.driver.events) for build in builds)
     portable = [build for build in builds if not build.target.processor]
     kernels = {path: len(data) for x in portable for path, data in x.files.items() if "/kernels/" in path}

@@ -5,6 +5,7 @@ or of a model, is swapped for one that raises; the others move in; and it comes 
 for both versions, it is swapped at the start, and the old files go.
 """
 
+import re
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePosixPath
@@ -17,6 +18,8 @@ from . import on_board
 from .survey import LEDGER, OWN_FOLDER, Survey
 
 CUT_OFF = "`arenite deploy` did not finish. Run it again"
+_MAKE_ROOM = "Delete files with `mpremote rm`, or freeze the model with `arenite firmware`."
+_ENOSPC = 28
 _SPARE_BLOCKS = 4  # for the ledger, a refusing module and the filesystem's own records
 _FOLDER_BLOCKS = 2  # in LittleFS
 
@@ -57,7 +60,7 @@ class Transfer:
         if self.files and needed > (free := free + self._freed_by(self._old)):
             raise DeviceError(
                 f"The board's disk is too full: this takes {needed:,} bytes there, and {free:,} are free."
-                " Delete files with `mpremote rm`, or freeze the model with `arenite firmware`."
+                f" {_MAKE_ROOM}"
             )
 
     @property
@@ -66,8 +69,15 @@ class Transfer:
 
     def send(self, advance: Callable[[int], None]) -> None:
         """Where there is room, this leaves the old files as they are."""
-        if not self.files:
-            return
+        try:
+            if self.files:
+                self._send(advance)
+        except DeviceError as error:
+            if not re.search(f"OSError: .*(ENOSPC|{_ENOSPC})", str(error)):
+                raise
+            raise DeviceError(f"The board's disk filled up during the copy. {_MAKE_ROOM}") from None
+
+    def _send(self, advance: Callable[[int], None]) -> None:
         line, library = self._line, self._board.library
         line.call(on_board.make_folders, [library or "/", self._staging])
         line.call(on_board.remove, self._staging, list(self._leftovers))

@@ -11,6 +11,7 @@ from arenite_host.device import DeviceError
 from arenite_host.device.connection import Connection, connect
 from arenite_host.device.remote import find_port
 from arenite_host.emit.runtime import runtime_files
+from arenite_host.errors import ModelError
 from arenite_host.model.graph import Model
 from arenite_host.naming import module_name, module_names
 from arenite_host.options import Options
@@ -145,9 +146,11 @@ def _counting(progress: Progress, total: int) -> Callable[[int], None]:
     return advance
 
 
-def _check(line: Connection, board: Survey, build: Build) -> Check:
+def _check(line: Connection, board: Survey, build: Build) -> Check | None:
     try:
         checked = check(line, build)
+    except ModelError:  # no reference can run it
+        return None
     except DeviceError as error:
         if "MemoryError" in str(error):
             remedy = "Deploy it with --weights stream or --feed-rows."

@@ -81,7 +81,11 @@ class Fitter:
                 return whole
             tried.append(whole)
         if self._options.weights != Weights.FILE:
-            tried.append(self._compiled(name, Weights.STREAM))
+            try:
+                tried.append(self._compiled(name, Weights.STREAM))
+            except ModelError:  # the window may be what breaks --ram
+                if not tried:
+                    raise
         least = min(tried, key=lambda x: self.heap_bytes([x]))
         if self._holds([least]):
             return least

@@ -1,6 +1,5 @@
 """A build on a device, with the harness that drives it."""
 
-import ast
 import base64
 import platform
 import secrets
@@ -13,11 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from arenite.chip import targets_for
 from arenite_host.compiler import Build
 from arenite_host.device import Device, DeviceError, RemoteBoard, open_device, start_emulator
 from arenite_host.device.boards import UNIX_TARGETS
+from arenite_host.device.connection import connect
 from arenite_host.device.emulator import DEFAULT_DISK_BYTES
+from arenite_host.device.identity import identify
 from arenite_host.emit.mpy import compile_module
 from arenite_host.errors import AreniteError
 from arenite_host.output import write_files
@@ -28,10 +28,6 @@ TIMEOUT_S = 3600  # bytecode on a small board takes minutes for one invocation
 _SPARE_HEAP_BYTES = 100 << 10
 _HARNESS = "arenite_harness"
 
-_PROBE = """
-from sys import implementation as about
-print((tuple(about.version), getattr(about, "_mpy", 0), getattr(about, "_machine", "")))
-"""
 # Whatever boot.py has imported must not stand in for what is in the folder.
 _IN_FOLDER = """
 import os, sys
@@ -66,12 +62,8 @@ def choose_target(target: str | None, port: str | None) -> str:
     """The target that was asked for, or else the best for the board on `port`, or for this machine."""
     if not port:
         return target or local_target()
-    accepted = targets_for(*ast.literal_eval(RemoteBoard(port).execute(_PROBE).strip().splitlines()[-1]))
-    if target and target not in accepted:
-        raise AreniteError(
-            f"the board on {port} cannot run {target}. Leave out --target, or give one of {', '.join(accepted)}."
-        )
-    return target or accepted[0]
+    with connect(port) as line:
+        return identify(line).choose(target)
 
 
 def describe_place(build: Build, port: str | None) -> str:
