@@ -105,9 +105,15 @@ def many_readers_of_many_rows(net):
     return [net.op("ARG_MAX", [x, 1], (1, 2, 4), "int32") for _ in range(800)]
 
 
-@pytest.mark.parametrize("make", [many_rows, many_steps, tall_windows, many_readers_of_many_rows])
+def many_channels(net):
+    return net.dense(net.input((1, 1)), 70000)
+
+
+@pytest.mark.parametrize(
+    "make", [many_channels, many_rows, many_steps, tall_windows, many_readers_of_many_rows]
+)
 def test_a_small_file_that_asks_for_endless_work_is_refused(make):
     net = Builder()
     outputs = make(net)
-    with pytest.raises(AreniteError, match="which is the limit"):
+    with pytest.raises(AreniteError, match="the limit"):
         compile_model(net.build(*(outputs if isinstance(outputs, list) else [outputs])), "unix")

@@ -8,6 +8,8 @@ from types import FunctionType
 
 from llvmlite import ir
 
+from arenite_host.model import limits
+
 from . import flow, operations, source
 from .flow import LoopExits, Path
 from .operations import WORDS, Intrinsic
@@ -48,6 +50,7 @@ class Unit:
     def __init__(self, primitives: Mapping[Callable, Callable]) -> None:
         self.module = ir.Module()
         self.primitives = primitives
+        self.expressions = 0  # translated so far
         self._compiled: dict[tuple[FunctionType, str], ir.Function] = {}
 
     def call(self, builder: ir.IRBuilder, callee: Value, arguments: list[Value], caller: Value) -> Value:
@@ -293,6 +296,8 @@ class _Body:
         return list(items)
 
     def evaluate(self, node: ast.expr) -> Value:
+        self.unit.expressions += 1
+        limits.EXPRESSIONS.check_so_far(self.unit.expressions, "the model")
         match node:
             case ast.Constant(value):
                 return value

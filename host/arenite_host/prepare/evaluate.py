@@ -16,11 +16,12 @@ from .types import pointer_type
 
 # Their work grows faster than their size, and plain Python takes microseconds for each term.
 _LAYERS_WITH_WEIGHTS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL")
+_SLOW = (*_LAYERS_WITH_WEIGHTS, "AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D", "TOPK_V2")
 
 
 def evaluate(operator: Operator) -> list[np.ndarray] | None:
     """Its outputs, or None if it cannot run, stops with a fault, keeps state or is too much work."""
-    if operator.kind in _LAYERS_WITH_WEIGHTS or operator.kind not in OPERATORS:
+    if operator.kind in _SLOW or operator.kind not in OPERATORS:
         return None
     alone = Model("", [Subgraph((), operator.outputs, [operator])])
     context = Lowering(alone, find_target("portable"), Options())

@@ -7,6 +7,7 @@ import numpy as np
 from arenite.kernels import finish as kernels
 from arenite.kernels.finish import Finish
 from arenite_host.model.graph import Operator, Tensor
+from arenite_host.model.limits import CHANNELS
 
 from .checks import operands, optional, require, require_quantized, signature, unsupported_types, value_of
 from .rescaling import Rescaling, Sums, with_factors
@@ -45,6 +46,7 @@ def weighted(operator: Operator, weights: np.ndarray) -> Weighted:
 
 
 def biases_of(operator: Operator, channels: int) -> np.ndarray:
+    CHANNELS.check(channels, f"operator {operator.index} ({operator.kind})")
     bias = checked_bias(operator, channels)
     return np.zeros(channels, np.int32) if bias is None else value_of(bias, "bias").ravel()
 

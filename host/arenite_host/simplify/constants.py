@@ -15,6 +15,9 @@ from .graphs import touches_state
 
 # Kernels run as plain Python here, so larger results are left to the board.
 _MOST_EVALUATED_ELEMENTS = 1 << 16
+# So is all that follows this much work, in elements that numpy handles. One in Python counts for many.
+_MOST_WORK = 1 << 28
+_PYTHON_WORK = 256
 
 
 def real_values(x: Any) -> np.ndarray:
@@ -47,13 +50,17 @@ _OF_CONSTANTS: dict[str, Callable[..., Any]] = {
 
 def fold_constants(subgraph: Subgraph) -> Subgraph:
     known: dict[Any, Tensor] = {}
-    operators = []
+    operators, work = [], 0
     for operator in subgraph.operators:
         operator = replace(operator, inputs=tuple(known.get(tensor, tensor) for tensor in operator.inputs))
-        values = None if touches_state(operator) else _values(operator)
+        values = None if touches_state(operator) or work > _MOST_WORK else _values(operator)
         if values is None:
             operators.append(operator)
         else:
+            elements = sum(
+                x.size for x in (*operator.inputs, *operator.outputs) if x and operator.kind not in _OF_SHAPES
+            )
+            work += elements * (1 if operator.kind in _OF_CONSTANTS else _PYTHON_WORK)
             known |= {
                 out: replace(out, data=np.asarray(value))
                 for out, value in zip(operator.outputs, values, strict=True)
