@@ -15,6 +15,8 @@ from .instruction_sets import RV32IMC
 from .target import Target
 from .tiling import TileStyle
 
+_DEEP = 64  # terms
+
 
 def multiply_run(sums: list, x: Pointer, weights: Pointer, tile: Tile, count: int) -> list:
     """The shorter side of the tile is held in registers while the longer one passes by."""
@@ -42,6 +44,12 @@ class RiscvTiling(no_fpu.NoFpuTiling):
         shape = (5, 4) if pixels % 4 and pixels % 5 == 0 else self.tile
         return no_fpu.NoFpuTiling.style(replace(self, tile=shape), inputs, weights, sums, pixels)
 
+    def fit(self, style: TileStyle, weights: np.ndarray) -> TileStyle:
+        """Code goes where the work is: to deep sums, and not to shallow ones in narrow rows."""
+        if weights.shape[1] >= _DEEP and style.operand.kind != "f":
+            return replace(style, unroll=2 * style.unroll)
+        return replace(style, unroll=1) if style.pixels in (2, 3) else style
+
 
 _PRIMITIVES: dict[Callable, Callable] = {
     **no_fpu.PRIMITIVES,
@@ -54,7 +62,7 @@ TARGETS = (
         "esp32c3",
         Processor("riscv32-unknown-elf", "generic-rv32", "+m,+c,-relax", "ilp32", primitives=_PRIMITIVES),
         "rv32imc",
-        RiscvTiling(tile=(4, 4), vector_channels=16, unroll_terms=32),
+        RiscvTiling(tile=(4, 4), vector_channels=16, unroll_terms=32, slide_pixels=5),
         RV32IMC,
     ),
 )

@@ -18,8 +18,9 @@ from arenite_host.xtensa.markers import CONSTANTS
 
 from .tiling import TileStyle, Tiling
 
-# Variants of a tile. Sums of int16 inputs need the accumulator's top byte as well.
-_PLAIN, _BYTE_INPUTS, _HALF_INPUTS = range(3)
+# Variants of a tile. Sums of int16 inputs need the accumulator's top byte as well. The int16 weights of a
+# uint8 layer need no widening.
+_PLAIN, _BYTE_INPUTS, _HALF_INPUTS, _HALF_WEIGHTS = range(4)
 
 _HIGH_BYTES = int32(0xFF00FF00)
 _WIDENED_A_TURN = 32
@@ -53,10 +54,13 @@ def _add_for_pixels(sums: list, x: Pointer, weights: Pointer, tile: Tile, count:
 
 
 def _widen_weights(wide: I16, weights: Pointer, count: int) -> None:
-    for i in unrolled(-(-count // 4)):
+    for i in unrolled(-(-count * weights.size // 4)):
         word = I32(weights)[i]
-        I32(wide)[2 * i] = (word << 8) & _HIGH_BYTES
-        I32(wide)[2 * i + 1] = word & _HIGH_BYTES
+        if weights.size == 2:
+            I32(wide)[i] = word
+        else:
+            I32(wide)[2 * i] = (word << 8) & _HIGH_BYTES
+            I32(wide)[2 * i + 1] = word & _HIGH_BYTES
 
 
 def _add_for_channels(sums: list, x: Pointer, weights: Pointer, tile: Tile, count: int) -> list:
@@ -71,6 +75,8 @@ def _add_for_channels(sums: list, x: Pointer, weights: Pointer, tile: Tile, coun
 def _add_dot(total: int, dot: Callable, start: I32, words: int, count: int, tile: Tile) -> int:
     near = words % len(CONSTANTS)
     dot(start + (words - near), near, count)
+    if tile.variant == _HALF_WEIGHTS:
+        return pinned(total + mac16.read_sum())
     if tile.variant == _BYTE_INPUTS:
         return pinned(total + (mac16.read_sum() >> 8))
     return pinned(total + (int32(uint32(mac16.read_sum()) >> 8) | mac16.read_sum_top() << 24))
@@ -112,9 +118,12 @@ PRIMITIVES: dict[Callable, Callable] = {product.multiply_tile: multiply_tile, de
 @dataclass(frozen=True)
 class Mac16Tiling(Tiling):
     def style(self, inputs: np.dtype, weights: np.dtype, sums: np.dtype, pixels: int) -> TileStyle:
-        if inputs not in (np.int8, np.int16) or weights != np.int8 or sums.kind != "i":
+        if inputs in (np.int8, np.uint8, np.int16) and weights == np.int8 and sums.kind == "i":
+            variant = _BYTE_INPUTS if inputs.itemsize == 1 else _HALF_INPUTS
+        elif inputs == np.uint8 and weights == np.int16 and pixels > 1:
+            variant = _HALF_WEIGHTS
+        else:
             return super().style(inputs, weights, sums, pixels)
-        variant = _BYTE_INPUTS if inputs == np.int8 else _HALF_INPUTS
         if pixels == 1:
             return TileStyle(1, 8, mac16.BUFFER_TERMS, inputs, lanes=4, variant=variant)
         return TileStyle(
@@ -130,7 +139,7 @@ class Mac16Tiling(Tiling):
 
     def pack(self, weights: np.ndarray, tile: Tile, operand: np.dtype) -> np.ndarray:
         """Channel after channel. A word's even bytes are its first two terms, and its odd bytes the others."""
-        if tile.variant == _PLAIN:
+        if tile.variant in (_PLAIN, _HALF_WEIGHTS):
             return weights
         padded = np.pad(weights, ((0, -len(weights) % 4), (0, 0)))
         return padded.T.reshape(-1, 2, 2).transpose(0, 2, 1)
