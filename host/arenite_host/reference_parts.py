@@ -81,4 +81,5 @@ def _with_float_weights(operator: Operator) -> Operator:
 def _rounds_otherwise(operator: Operator) -> bool:
     """Arenite follows LiteRT exactly in the integer operators that TFLM lacks, except in those with sums."""
     sums = operator.callees or operator.kind in (*_PRODUCTS, "MEAN", "SUM", "UNIDIRECTIONAL_SEQUENCE_LSTM")
-    return bool(sums) or any(x and x.dtype in (np.uint8, np.int16) for x in operator.inputs)
+    cut_off = operator.kind in ("SQRT", "SIN", "COS")  # LiteRT truncates these, and Arenite rounds
+    return bool(sums) or cut_off or any(x and x.dtype in (np.uint8, np.int16) for x in operator.inputs)

@@ -1,6 +1,6 @@
 """Holds each converted model against the reference, and says how far its outputs are from LiteRT's.
 
-python check.py FOLDER [TARGET]
+python check.py FOLDER [TARGET [PATTERN]]
 """
 
 import sys
@@ -41,9 +41,9 @@ def check(path, target):
     return verdict.ok, f"{verdict.difference or exactness}, {figures}"
 
 
-def main(folder, target="unix"):
+def main(folder, target="unix", pattern="*"):
     results = []
-    for path in sorted(Path(folder).glob("*.tflite")):
+    for path in sorted(Path(folder).glob(f"{pattern}.tflite")):
         try:
             ok, text = check(path, target)
         except AreniteError as error:

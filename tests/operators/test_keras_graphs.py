@@ -200,6 +200,20 @@ def test_quantize_to_the_scales_of_a_mask_and_of_nothing(target):
     assert_matches(target, *cases)
 
 
+def test_a_scale_too_large_for_tflm_saturates():
+    net = Builder()
+    data = net.build(net.op("QUANTIZE", [net.input((4,), "int16", 0.5)], scale=1e-11))
+    ((found,),) = run_builds([compile_model(data, "unix")], [[[np.int16([-32768, -1, 0, 1])]]])
+    assert found[0].tolist() == [-32768, -32768, 0, 32767]
+
+
+def test_a_mean_over_a_scalar_axis():
+    net = Builder()
+    assert_matches(
+        "unix", net.build(net.dense(net.op("MEAN", [net.dense(net.input((6, 8)), 8), 0], (8,)), 3))
+    )
+
+
 def one_hot(net, pick, dtype):
     indices = net.op(
         "CAST", [net.input(some_shape(pick, (1, 2, 3))[:3], "int8")], dtype=pick("int32", "int64")

@@ -31,6 +31,8 @@ def quantize_multiplier(real: float) -> tuple[int, int]:
 
 def scale_for(real: float, largest: int) -> Scale:
     """To be applied to values of at most this magnitude."""
+    if 2**31 <= real < math.inf and largest <= 2**15:
+        real = 2**15  # the output was always 0 in calibration. TFLM's shift is undefined; this saturates
     multiplier, shift = quantize_multiplier(real)
     return Scale(multiplier, shift, largest << max(shift, 0) < 2**29)
 

@@ -99,7 +99,7 @@ def _tied(operator: Operator, product: Product | None) -> Iterator[list[Tensor]]
 def _mixes_channels(mean: Operator) -> bool:
     x, axes = mean.inputs[:2]
     assert x and axes and axes.data is not None
-    return len(x.shape) - 1 in axes.data % len(x.shape)
+    return len(x.shape) - 1 in axes.data.ravel() % len(x.shape)
 
 
 def _mark_needed(mixing: list[Product], ranges: Ranges, bundles: dict[Tensor, _Bundle]) -> None:
