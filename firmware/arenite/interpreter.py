@@ -77,8 +77,7 @@ class Interpreter:
             self.guard.invoke(None)
             return
         self.has_run = True
-        run = self._run  # MicroPython's fast look-up is for attributes, not for method calls
-        if at := run(self._head, self.state, self._constants, self._steps, 0, 0x3FFFFFFF):
+        if at := self._run(self._head, self.state, self._constants, self._steps, 0, 0x3FFFFFFF):
             self.watch().stopped(at)
 
     def feed(self, read_row: "Callable") -> None:
