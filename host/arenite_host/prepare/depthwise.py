@@ -1,6 +1,7 @@
 """DEPTHWISE_CONV_2D."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -55,9 +56,9 @@ def depthwise_conv_2d(operator: Operator, context: Lowering) -> Iterator[Step]:
     bands = list(window.bands(x, out, pixels, layer.zero, merge_lines=upright))
     parts = {n: _parts(window, n, pixels, channels, upright) for n in {band.pixels for band in bands}}
     for band in bands:
-        yield call(
-            depthwise, band.out, band.rows, packed, -across.before, shape, parts[band.pixels], layer.finish
-        )
+        # An upright filter finds its lines anew for each channel, which is quicker where none is outside.
+        rows = replace(band.rows, border=None) if upright and all(band.rows.rows) else band.rows
+        yield call(depthwise, band.out, rows, packed, -across.before, shape, parts[band.pixels], layer.finish)
 
 
 def _parts(window: Window, total: int, most: int, channels: int, upright: bool) -> tuple:

@@ -53,6 +53,7 @@ class Lowering:
         self.handles: dict[Tensor, tuple[str, str]] = {}
         self.changing: set[Tensor] = set()  # written more than once, as a loop's state is
         self.early_end = Step()  # where a run goes that has no outputs to give
+        self.convolutions = sum(op.kind == "CONV_2D" for graph in model.subgraphs for op in graph.operators)
         self._homes: dict[Tensor, tuple[Tensor, int]] = {}
         self._row_bytes: dict[Tensor, int] = {}
         self._totals: Counter[limits.Limit] = Counter()

@@ -1,5 +1,6 @@
 """Cuts a matrix product into the target's tiles, and packs its weights in the order of their use."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,6 +18,9 @@ from .steps import Region, Step, call, constant, reads, temporary, updates, writ
 from .types import pointer_type
 from .weighted import Weighted
 
+# Halving a loop saves about a fifth of the code, and costs about 2% of the speed.
+_MANY_CONVOLUTIONS = (16, 48)
+
 
 @dataclass(frozen=True)
 class Packed:
@@ -33,9 +37,11 @@ class Packed:
 
 
 def tile_style(layer: Weighted, inputs: np.dtype, pixels: int, context: Lowering) -> TileStyle:
-    return context.target.tiling.style(
-        inputs, layer.weights.dtype, layer.sums, min(pixels, context.most_pixels or pixels)
-    )
+    """Code takes RAM on stock firmware, so the more convolutions a model has, the shorter their loops are."""
+    most = min(pixels, context.most_pixels or pixels)
+    style = context.target.tiling.style(inputs, layer.weights.dtype, layer.sums, most)
+    halvings = bisect_left(_MANY_CONVOLUTIONS, context.convolutions) if most > 1 else 0
+    return context.target.tiling.shortened(style, halvings)
 
 
 def pack(weights: np.ndarray, records: np.ndarray, style: TileStyle, context: Lowering) -> Iterator[Packed]:
@@ -54,7 +60,8 @@ def pack(weights: np.ndarray, records: np.ndarray, style: TileStyle, context: Lo
         groups, data, start = [], [], first
         for repeats, used in ((count // width, width), (1, count % width)):
             if repeats and used:
-                tile = _tile(used, depth, weights.dtype, style)
+                is_rare = used < width and count > 2 * width
+                tile = _tile(used, depth, weights.dtype, context.target.tiling.shortened(style, 2 * is_rare))
                 groups.append((repeats, tile, used))
                 for _ in range(repeats):
                     data += _pack_tile(

@@ -7,10 +7,10 @@ import numpy as np
 from llvmlite import ir
 
 from arenite.kernels import convolution, fixed_point, product
-from arenite.kernels.language import I32, Pointer, int32, opaque, pinned, uint32, unrolled
+from arenite.kernels.language import F32, I32, Pointer, int32, opaque, pinned, uint32, unaligned, unrolled
 from arenite.kernels.product import Tile
 from arenite_host.codegen.operations import Intrinsic, call_llvm, load
-from arenite_host.codegen.values import INT32, Address, Number, Value, convert
+from arenite_host.codegen.values import BOOL, INT32, Address, Number, Value, convert
 
 from .tiling import TileStyle, Tiling
 
@@ -18,6 +18,8 @@ from .tiling import TileStyle, Tiling
 _WIDENED_ORDER = [0, 2, 1, 3]
 
 _PLAIN, _FOLDED = 0, 1
+
+_SHORT_LOOP = 16  # terms
 
 
 def _instruction(name: str) -> Intrinsic:
@@ -35,6 +37,17 @@ even_bytes = _instruction("sxtb16")
 def word_at(builder: ir.IRBuilder, address: Address) -> Number:
     """LDR takes any address, but LDRD and LDM, into which aligned loads may be merged, do not."""
     return load(builder, replace(address, element=I32, aligned=False))
+
+
+@Intrinsic
+def is_on_word(builder: ir.IRBuilder, address: Address) -> Value:
+    low_bits = builder.and_(builder.ptrtoint(address.ir, INT32.type), INT32.type(3))
+    return Number(builder.icmp_unsigned("==", low_bits, INT32.type(0)), BOOL)
+
+
+@Intrinsic
+def on_word(builder: ir.IRBuilder, address: Address) -> Address:
+    return replace(address, aligned=True)
 
 
 def odd_bytes(word: int) -> int:
@@ -61,16 +74,26 @@ def _widen(patch: Pointer, source: Pointer, count: int) -> None:
 
 def multiply_tile(sums: list, x: Pointer, weights: Pointer, tile: Tile) -> list:
     """Folded weights need no widening for odd channels: see `DspTiling.pack`."""
-    if tile.variant != _FOLDED:
-        return product.multiply_tile(sums, x, weights, tile)
-    evens = [i for i in unrolled(len(sums)) if i // tile.pixels % 2 == 0]
+    evens = [i for i in unrolled(len(sums)) if tile.variant == _FOLDED and i // tile.pixels % 2 == 0]
     totals = list(sums)
     for i in evens:
         totals[i + tile.pixels] = sums[i]
-    totals = list(product.multiply_tile(totals, x, weights, tile))
+    # The FPU and LDRD load only from whole words, and weights that were frozen by hand may lie anywhere.
+    if type(weights) is not F32 and not _loads_double_words(tile):
+        totals = list(product.multiply_tile(totals, x, weights, tile))
+    elif is_on_word(weights):
+        totals = list(product.multiply_tile(totals, x, on_word(weights), tile))
+    else:
+        short = Tile(*tile[:-2], 4 if tile.lanes > 1 else 1, tile.variant)
+        totals = list(product.multiply_tile(totals, x, unaligned(weights), short))
     for i in evens:
         totals[i + tile.pixels] = sums[i + tile.pixels] + ((totals[i + tile.pixels] - totals[i]) >> 8)
     return totals
+
+
+def _loads_double_words(tile: Tile) -> bool:
+    """A tile with more pixels has no register to spare."""
+    return tile.lanes == 2 and tile.pixels == 1 and tile.channels % 4 == 0 and tile.depth >= _SHORT_LOOP
 
 
 def multiply_run(sums: list, x: Pointer, weights: Pointer, tile: Tile, count: int) -> list:
@@ -103,8 +126,14 @@ def _pair(x: Pointer, left: int) -> int:
 
 
 def _add_pairs(sums: list, pairs: list, weights: Pointer, tile: Tile) -> list:
-    for c in unrolled(0, tile.channels, 2):
-        sums = _add_word(sums, pairs, word_at(weights + 2 * c), c * tile.pixels, tile)
+    together = 2 if _loads_double_words(tile) else 1
+    for first in unrolled(0, tile.channels // 2, together):
+        words = [
+            I32(weights)[first + i] if together > 1 else word_at(weights + 4 * first)
+            for i in unrolled(together)
+        ]
+        for i, word in enumerate(words, first):
+            sums = _add_word(sums, pairs, word, 2 * i * tile.pixels, tile)
     return sums
 
 
@@ -141,6 +170,9 @@ class DspTiling(Tiling):
             return TileStyle(1, 8, 32, inputs, lanes=2, variant=variant)
         most, channels = (2, 4) if pixels == 2 else (4, 2)
         return TileStyle(most, channels, 64, np.dtype(np.int16), lanes=2, needs_patch=True, variant=variant)
+
+    def shortened(self, style: TileStyle, halvings: int) -> TileStyle:
+        return replace(style, unroll=max(style.unroll >> halvings, min(style.unroll, _SHORT_LOOP)))
 
     def fit(self, style: TileStyle, weights: np.ndarray) -> TileStyle:
         """Folding pays from some depth on, and needs eight spare bits in each sum and one spare weight."""

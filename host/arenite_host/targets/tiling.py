@@ -38,6 +38,10 @@ class Tiling:
             channels = max(channels // 2, 1)
         return TileStyle(most, channels, max(self.unroll_terms // (most * channels), 1), inputs)
 
+    def shortened(self, style: TileStyle, halvings: int) -> TileStyle:
+        """With less code in its loop, for a target whose loops are long."""
+        return style
+
     def fit(self, style: TileStyle, weights: np.ndarray) -> TileStyle:
         """The style for these very weights, by channel and term. The patch is laid out already."""
         return style
