@@ -93,7 +93,7 @@ def bench(
     progress("Measuring")
     with open_session(build, files, port, frozen) as session:
         heap_bytes = int(session.execute(_HEAP.format(name=build.name)))
-        speed = _instructions(session) if emulated else _microseconds(session)
+        speed = count_instructions(session) if emulated else _microseconds(session)
         stack_bytes = (
             _stack_bytes(session, _BOARD_STACK_BYTES if port else _STACK_BYTES) if architecture else None
         )
@@ -123,7 +123,7 @@ def _pairs(session: Session, function: str, arguments: object) -> list[list[int]
     return np.frombuffer(session.call(function, repr(arguments)), "<i4").reshape(-1, 2).tolist()
 
 
-def _instructions(session: Session) -> int:
+def count_instructions(session: Session) -> int:
     """Of the second run, since MicroPython caches look-ups. The coarse clock says how often the count wrapped."""
     count, microseconds = _pairs(session, "time_invocations", 2)[-1]
     return (
