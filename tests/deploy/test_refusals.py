@@ -119,18 +119,18 @@ def test_one_name_for_two_models(tmp_path):
     assert_refused("one model", "deploy", SHAPES, SHAPES, "--name", "x", "--port", tmp_path / "port")
 
 
-@pytest.mark.parametrize("weights", ["file", "stream"])
-def test_what_is_only_just_accepted_runs(tmp_path, weights):
+@pytest.mark.parametrize(("weights", "start"), [("file", 2048), ("stream", -1024)])
+def test_what_is_only_just_accepted_runs(tmp_path, weights, start):
     """Or a model would be copied and then fail. The heap grows until deploying stops refusing."""
     arguments = ["deploy", dense_model(tmp_path, "net", 200), "--weights", weights, "--port"]
     with board_with(tmp_path) as board:
         estimate = report(*arguments, board.port)["models"][0]["heap_bytes"]
-    for heap_bytes in count(estimate // 16 * 16 + 2048, 1024):
+    for heap_bytes in count(estimate // 16 * 16 + start, 1024):
         with board_with(tmp_path, heap_bytes=heap_bytes) as board:
             result = arenite(*arguments, board.port)
         if not re.search("needs (about )?[\\d,]+ bytes", result.err):
             break
-    assert result.status == 0 and estimate + 2048 < heap_bytes < estimate + 12_000, result.err
+    assert result.status == 0 and estimate + start < heap_bytes < estimate + 12_000, result.err
 
 
 def test_a_disk_that_fills_up_after_all(tmp_path):

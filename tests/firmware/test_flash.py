@@ -45,7 +45,7 @@ def test_esptool_parses_its_command(tmp_path, board, erase):
     # It checks every word before it opens the port, which does not exist.
     with pytest.raises(esptool.FatalError, match="Could not open"):
         esptool.main(command[3:])
-    with pytest.raises(Exception, match="No such option"):
+    with pytest.raises(SystemExit, match="2"):
         esptool.main([*command[3:], "--erase-most"])
     facts = json.loads((board_folder(board) / "board.json").read_text())
     assert command[command.index("--chip") + 1] == facts["mcu"]
@@ -108,3 +108,13 @@ def test_what_would_harm_the_board_is_refused(tmp_path):
     assert_refused("only a manifest", "flash", folder, *port, "--dry-run")
     (folder / "firmware.json").unlink()
     assert commands(folder, *port, "--erase", "--board", esp32.name)
+
+
+def test_make_passes_its_variables_on(pytestconfig):
+    def make(*words):
+        command = ["make", "--dry-run", "--silent", "--old-file=.venv/installed", *words]
+        return subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True).split()[1:]
+
+    assert make("firmware", "BOARD=B", "MODEL=a b") == ["firmware", "a", "b", "--board", "B"]
+    assert make("flash", "PORT=P", "ERASE=0") == ["flash", "--port", "P"]
+    assert make("flash", "PORT=P", "ERASE=1") == ["flash", "--port", "P", "--erase"]

@@ -1,8 +1,10 @@
 """Compiles models so that they fit a board's heap, which is tried by allocating as loading would."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 from arenite_host.catalog.fit import loading_bytes
 from arenite_host.compiler import Build, compile_model
@@ -17,7 +19,8 @@ from .romfs import Partition
 from .survey import Survey
 
 _SPARE_BYTES = 12_000  # that the user's program keeps, where streaming can free them
-_SMALL_WINDOW_BYTES = 1024
+# A small window takes less itself. A large one lets more layers run together, by rows.
+_OTHER_WINDOWS = (1024, 12_288)
 
 
 @dataclass(frozen=True)
@@ -93,20 +96,20 @@ class Fitter:
         others = self.heap_bytes([least]) - least.build.arena_bytes
         room = min(self._board.heap_bytes - others, self._board.block_bytes) - 512
         if 0 < room < least.build.arena_bytes:
-            try:
-                weights = Weights.STREAM if least.weights == "stream" else Weights.FILE
-                tight = replace(least, build=self._compile(name, weights, room).build)
-            except ModelError:
-                raise self._refusal(least) from None
-            if self._holds([tight]):
-                return tight
+            streams = least.weights == "stream"
+            for window in _OTHER_WINDOWS if streams else _OTHER_WINDOWS[:1]:
+                with suppress(ModelError):
+                    weights = Weights.STREAM if streams else Weights.FILE
+                    tight = replace(
+                        least, build=self._compile(name, weights, ram=room, window_bytes=window).build
+                    )
+                    if self._holds([tight]):
+                        return tight
         raise self._refusal(least)
 
-    def _compile(self, name: str, weights: Weights, ram: int | None = None) -> Placed:
+    def _compile(self, name: str, weights: Weights, **changes: Any) -> Placed:
         self._progress(f"Compiling {self._models[name].name}")
-        options = replace(self._options, weights=weights)
-        if ram:
-            options = replace(options, ram=ram, window_bytes=_SMALL_WINDOW_BYTES)
+        options = replace(self._options, weights=weights, **changes)
         return Placed(compile_model(self._models[name], self._target, name, options))
 
     def _allocations(self, placed: Sequence[Placed]) -> tuple[int, list[int]]:
