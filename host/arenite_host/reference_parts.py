@@ -36,6 +36,10 @@ def _by_operator(model: Model, invocations: Sequence[Sequence[np.ndarray]], refu
     main, turns = model.main, range(len(invocations))
     values = {x: [inputs[i] for inputs in invocations] for i, x in enumerate(main.inputs)}
     constants: dict[Tensor | None, Tensor] = {}  # TFLM wants shapes and weights to be constants
+    # It takes 4-bit weights in only some layers, and LiteRT misreads them in others. As int8 they are the same.
+    constants |= {
+        x: replace(x, stored_as=None) for x in main.tensors if x.stored_as == "INT4" and x.data is not None
+    }
     names, inexact = set(), set()
     for operator in main.operators:
         alone = _with_float_weights(

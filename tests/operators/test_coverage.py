@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from tflite_micro.python.tflite_micro.runtime import Interpreter
 
-from arenite_host import reference
+from arenite_host import compile_model, reference, verify
 from arenite_host.errors import ModelError
 from arenite_host.model import schema
 from arenite_host.options import Options
@@ -30,6 +30,8 @@ FIXED_OUTPUTS = {
     ("SOFTMAX", "int8"): (2**-8, -128),
     ("SOFTMAX", "uint8"): (2**-8, 0),
     ("LOGISTIC", "int8"): (2**-8, -128),
+    ("LOGISTIC", "uint8"): (2**-8, 0),
+    ("TANH", "uint8"): (2**-7, 128),
     ("LOG_SOFTMAX", "int8"): (1 / 16, 127),
     ("L2_NORMALIZATION", "int8"): (1 / 128, 0),
     **{(kind, "int16"): (2**-15, 0) for kind in ("SOFTMAX", "LOGISTIC", "TANH")},
@@ -41,11 +43,17 @@ def scale_of(dtype):
 
 
 def one_operator(kind, own, other):
-    """`other` is the type of the weights, or else of the output."""
     net = Builder()
+    return net, net.build(add_operator(net, kind, own, other))
+
+
+def add_operator(net, kind, own, other):
+    """`other` is the type of the weights, or else of the output."""
     inputs, shape, result, options = [net.input(SHAPE, own, scale_of(own), 0)], SHAPE, other, {}
-    if kind in (*BINARY.split(), *COMPARISONS.split()):
+    if kind in (*BINARY.split(), *COMPARISONS.split(), "POW"):
         inputs.append(net.input_like(inputs[0]))
+    if (kind, own) == ("PRELU", "int16"):
+        inputs[1] = net.constant([-9, 20, 50, 127], "int8", 2**-7)
     if kind in (*REDUCTIONS.split(), "ARG_MAX", "ARG_MIN"):
         inputs, shape = [*inputs, [3]], SHAPE[:3]
     if kind == "CUMSUM":
@@ -58,11 +66,12 @@ def one_operator(kind, own, other):
         if "CONV" in kind:
             options = {"stride_h": 1, "stride_w": 1} | ({"depth_multiplier": 1} if "DEPTH" in kind else {})
     options |= POOL if "POOL" in kind else {"beta": 1.0} if kind == "SOFTMAX" else {}
+    options |= {"output_type": other} if "ARG" in kind else {}
     out = net.tensor(shape, result, *FIXED_OUTPUTS.get((kind, result), (scale_of(result), 0)))
     if kind == "QUANTIZE" and "int32" in (own, other):
         (inputs[0] if own == "int32" else out).quantization = net.tensor((), "int32", 2**-12).quantization
     net.emit(kind, inputs, [out], **options)
-    return net, net.build(out)
+    return out
 
 
 def runs_in_tflm(net, data):
@@ -112,3 +121,27 @@ def test_no_operator_of_tflms_is_missing(capfd):
             Interpreter(data, [], 10_000)
         lacking += [kind] * ("Didn't find op" not in capfd.readouterr().err)
     assert not lacking
+
+
+# Neither reference has these.
+UNCHECKED = {
+    "bool": "LESS LESS_EQUAL GREATER GREATER_EQUAL",
+    "int8": "SIN COS",
+    "int16": "SIN COS HARD_SWISH ARG_MAX ARG_MIN",
+    "int32": "SQUARE",
+    "int64": "ARG_MAX ARG_MIN",
+}
+
+
+@pytest.mark.parametrize("dtype", [dtype for dtype in TYPES if dtype != "uint32"])
+def test_each_type_in_the_table_gives_the_references_values(dtype):
+    """The other tests go deeper. Values here are positive, which suits roots and divisors."""
+    net, outputs = Builder(), []
+    for kind in f"{UNARY} {BINARY} {COMPARISONS} {REDUCTIONS} CUMSUM ARG_MAX ARG_MIN GELU SIGN POW".split():
+        if dtype in ALL_TYPES[kind].split() and kind not in UNCHECKED.get(dtype, "").split():
+            result = "bool" if kind in COMPARISONS else "int32" if "ARG" in kind else dtype
+            outputs.append(add_operator(net, kind, dtype, result))
+    most = {"bool": 1, "int16": 20000, "float32": 3}.get(dtype, 100)
+    inputs = [[net.rng.uniform(1, most + 1, SHAPE).astype(dtype) for _ in net.graph.inputs] for _ in range(4)]
+    inputs = inputs if dtype != "bool" else net.noise(4)
+    assert verify(compile_model(net.build(*outputs), "unix"), inputs, noise=0).difference is None

@@ -155,6 +155,17 @@ def test_tflm_checks_all_that_it_can_of_a_model_that_it_refuses():
     assert (verdict.ok, verdict.reference, verdict.tolerance) == (True, MIXED, 0)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+def test_int4_weights_with_a_scale_for_each_channel(dtype):
+    net = Builder()
+    x = net.input((1, 4, 4, 3), dtype)
+    data = net.build(
+        *(layer(x, 3, int4=True, per_channel=True) for layer in (net.conv, net.depthwise, net.dense))
+    )
+    verdict = verify(compile_model(data, "unix"))
+    assert (verdict.ok, verdict.tolerance) == (True, 0)
+
+
 def test_a_dilated_convolution_pads_with_the_zero_point():
     net = Builder()
     x = net.input((1, 8, 8, 4), zero_point=-20)
