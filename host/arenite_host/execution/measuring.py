@@ -103,9 +103,8 @@ def bench(
         progress("Tracing, to estimate cycles")
         with staged(build, files, frozen) as folders:
             script = harness_call(build, "time_invocations", "1")
-            estimate = estimate_cycles(script, heap_bytes=heap_for(build), timeout=TIMEOUT_S, **folders)[
-                0
-            ].cycles
+            idle, busy = estimate_cycles(script, heap_bytes=heap_for(build), timeout=TIMEOUT_S, **folders)
+            estimate = busy.cycles - idle.cycles
     return Measurement(
         arena_bytes=build.arena_bytes,
         code_bytes=build.code_bytes,

@@ -92,20 +92,23 @@ def trace(model: "Any", count: int, tensors: int, whole: set) -> None:
 
 
 def time_invocations(model: "Any", count: int) -> None:
-    """Sends the difference in `ticks_cpu` and in `ticks_us` for each."""
+    """Sends the difference in `ticks_cpu`, less what reading that clock takes, and in `ticks_us`, for each."""
     clock: Any = time
+    ticks = clock.ticks_cpu
     net = arenite.Interpreter(model)
     with open("inputs", "rb") as file:
         for _ in range(count):
             file.seek(0)
             invoke = fill(net, file)
+            start = ticks()
+            end = ticks()
+            idle = clock.ticks_diff(end, start)
             start_us = clock.ticks_us()
-            start = clock.ticks_cpu()
+            start = ticks()
             invoke()
-            end = clock.ticks_cpu()
-            send(
-                struct.pack("<2i", clock.ticks_diff(end, start), clock.ticks_diff(clock.ticks_us(), start_us))
-            )
+            end = ticks()
+            spent_us = clock.ticks_diff(clock.ticks_us(), start_us)
+            send(struct.pack("<2i", clock.ticks_diff(end, start) - idle, spent_us))
 
 
 def time_steps(model: "Any", clock_name: str) -> None:
