@@ -122,6 +122,8 @@ def _refuse_what_tflm_misreads(model: Model) -> None:
     for operator in (operator for subgraph in model.subgraphs for operator in subgraph.operators):
         if operator.kind == "UNIDIRECTIONAL_SEQUENCE_LSTM" and is_hybrid(operator):
             raise Refusal("It would read a hybrid LSTM's int8 weights as floats.")
+        if operator.kind == "GREATER" and any(x and x.dtype == np.int16 for x in operator.inputs):
+            raise Refusal("Its GREATER scales int16 values by factors that it never sets.")
         if operator.kind == "SPACE_TO_BATCH_ND" and len(operator.inputs) == 3:
             x, _, margins = operator.inputs
             if x and x.zero_point and margins and np.any(margins.data):

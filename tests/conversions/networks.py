@@ -62,6 +62,7 @@ def mobilenet_v3(x):
 
 @network(64, 64, 3)
 def efficientnet(x):
+    x = layers.Rescaling(64, 128)(x)  # it takes pixels from 0 to 255
     return keras.applications.EfficientNetB0(input_shape=x.shape[1:], weights=None, classes=10)(x)
 
 

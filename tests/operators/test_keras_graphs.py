@@ -218,6 +218,16 @@ def test_a_scale_too_large_for_tflm_saturates():
     assert found[0].tolist() == [-32768, -32768, 0, 32767]
 
 
+def test_int16_values_of_two_scales_are_compared():
+    net = Builder()
+    data = net.build(
+        net.op("GREATER", [net.input((99,), "int16", scale) for scale in (3e-4, 2e-4)], dtype="bool")
+    )
+    ((a, b),) = given = net.noise()
+    ((found,),) = run_builds([compile_model(data, "unix")], [given])
+    assert found[0].tolist() == (3.0 * a > 2.0 * b).tolist()
+
+
 def test_a_mean_over_a_scalar_axis():
     net = Builder()
     assert_matches(

@@ -27,6 +27,7 @@ _COMPARISONS = {
     "GREATER_EQUAL": elementwise.greater_equal,
 }
 _COMPARISON_LIFT = 8
+_INT16_LIFT = 13
 _TYPES = "bool int8 uint8 int16 int32 int64 float32"
 
 
@@ -35,12 +36,12 @@ def compare(operator: Operator, a: Tensor, b: Tensor, out: Tensor) -> Formula:
     require_one_type(a, b)
     require(out.dtype == bool, "its output is not bool")
     comparison = _COMPARISONS[operator.kind]
-    if a.dtype.name not in ("int8", "uint8") or not (a.scale and b.scale):
-        same = (a.scale, a.zero_point) == (b.scale, b.zero_point)
-        require(same or a.dtype != "int16", "its int16 inputs differ in scale")
+    alike = a.dtype == np.int16 and (a.scale, a.zero_point) == (b.scale, b.zero_point)
+    if a.dtype.name not in ("int8", "uint8", "int16") or not (a.scale and b.scale) or alike:
         return Formula(comparison)
     require_quantized(a, b)
-    terms = [term(x, _COMPARISON_LIFT, x.scale) for x in (a, b)]
+    lift, unit = (_INT16_LIFT, max(a.scale, b.scale)) if a.dtype == np.int16 else (_COMPARISON_LIFT, 1)
+    terms = [term(x, lift, x.scale / unit) for x in (a, b)]
     return Formula(arithmetic.on_common_scale, (comparison, *terms), unroll=2)
 
 
