@@ -18,8 +18,6 @@ from support.public_models import (
     recorded,
 )
 
-# Those on which every model is measured, and held to its record by the tests.
-RECORDED_TARGETS = ["cortex-m4", "esp32", "esp32c3"]
 RECORDED_FIGURES = ["instructions", "arena_bytes", "code_bytes"]
 
 _CONVOLUTIONAL = ["kws_ref_int8", "resnet8_int8", "vww_96_int8", "person_detect"]
