@@ -123,7 +123,7 @@ def halve(out, x):
 
 def test_a_module_gets_only_the_routines_that_it_calls():
     class Listing(Processor):
-        def assemble(self, module):
+        def assemble(self, emitted, module):
             return {function.name for function in module.functions if not function.is_declaration}
 
     def routines(features):

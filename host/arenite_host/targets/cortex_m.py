@@ -1,7 +1,10 @@
 """Arm's Cortex-M cores."""
 
+from collections.abc import Callable
 from typing import Any
 
+from arenite.kernels import fixed_point
+from arenite.kernels.language import int32, shared, uint32
 from arenite_host.codegen.machine import Processor
 
 from . import arm_complex, arm_dsp, arm_dsp_pooling, arm_dsp_sums, no_fpu
@@ -17,15 +20,24 @@ def _core(architecture: str, cpu: str, *features: str, **fields: Any) -> Process
     )
 
 
+@shared
+def _high_word_by_halves(a: int, b: int) -> int:
+    """The Cortex-M0 has no long multiply, and the library's works out the low word too."""
+    a_low, a_high, b_low, b_high = a & 0xFFFF, a >> 16, b & 0xFFFF, b >> 16
+    middle = a_high * b_low + int32(uint32(a_low * b_low) >> 16)
+    return a_high * b_high + (middle >> 16) + ((a_low * b_high + (middle & 0xFFFF)) >> 16)
+
+
+_M0: dict[Callable, Callable] = {**no_fpu.PRIMITIVES, fixed_point.high_word: _high_word_by_halves}
 _DSP = arm_dsp.PRIMITIVES | arm_complex.PRIMITIVES | arm_dsp_pooling.PRIMITIVES | arm_dsp_sums.PRIMITIVES
 _DSP_TILING = arm_dsp.DspTiling(float_tile=(4, 4))
 
 TARGETS = (
     Target(
         "cortex-m0",
-        _core("thumbv6m", "cortex-m0", "+strict-align", primitives=no_fpu.PRIMITIVES),
+        _core("thumbv6m", "cortex-m0", "+strict-align", primitives=_M0),
         "armv6m",
-        no_fpu.NoFpuTiling(tile=(2, 2)),
+        no_fpu.NoFpuTiling(tile=(2, 2), slide_pixels=4, slide_channels=4),
         ARMV6M,
     ),
     Target(
