@@ -60,12 +60,6 @@ def mobilenet_v3(x):
     return keras.applications.MobileNetV3Small(x.shape[1:], 0.75, weights=None, classes=10)(x)
 
 
-@network(64, 64, 3)
-def efficientnet(x):
-    x = layers.Rescaling(64, 128)(x)  # it takes pixels from 0 to 255
-    return keras.applications.EfficientNetB0(input_shape=x.shape[1:], weights=None, classes=10)(x)
-
-
 @network(12, 8, recurrent=True)
 def lstm(x, **rnn):
     return classify(chain(x, layers.LSTM(32, return_sequences=True, **rnn), layers.LSTM(16, **rnn)))
