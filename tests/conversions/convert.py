@@ -14,7 +14,15 @@ from networks import NETWORKS
 
 OPS = tf.lite.OpsSet
 MODES = ("float", "default", "int8", "int16x8", "float16")
-BROKEN_IN_INT16 = ("activations", "attention", "causal_attention", "embedding", "masked_embedding")
+BROKEN_IN_INT16 = (
+    "activations",
+    "arithmetic",
+    "attention",
+    "causal_attention",
+    "embedding",
+    "masked_embedding",
+    "unrolled",
+)
 
 
 def samples(model, count):
@@ -61,7 +69,7 @@ def convert(model, mode):
 
 
 def can_convert(name, mode):
-    """For these the converter itself fails, or writes a model that LiteRT cannot run either."""
+    """For these the converter itself fails, or writes scales or types that make no sense or that LiteRT cannot run."""
     return mode != "int16x8" or name not in BROKEN_IN_INT16
 
 

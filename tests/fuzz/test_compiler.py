@@ -88,6 +88,15 @@ def test_a_mutant_that_compiles_stays_inside_its_arena(seed):
     assert printed.split() == [build.name for build in builds]
 
 
+def test_a_huge_computed_shape_is_not_allocated():
+    """LiteRT runs a model that has open lengths, to find its shapes."""
+    net = Builder()
+    filled = net.op("FILL", [np.int32([1 << 15] * 2), net.input((), "float32")], (1, 1), "float32")
+    filled.dynamic_axes = (0, 1)
+    with pytest.raises(AreniteError, match="FILL"):
+        compile_model(net.build(filled), "unix")
+
+
 def many_rows(net):
     return net.max_pool(net.input((300, 4000, 4, 1)), 2, 1)
 

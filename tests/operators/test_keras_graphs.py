@@ -145,7 +145,7 @@ def unrolled(steps):
 def test_the_steps_of_an_unrolled_layer_share_weights_and_code(target):
     short, long = assert_matches(target, unrolled(8), unrolled(16))
     assert len(long.modules.files["m1.mpy"]) < 3 * 64 * 64
-    assert long.code_bytes < 1.6 * short.code_bytes
+    assert len(long.modules.machine_code) <= 1.6 * len(short.modules.machine_code)
 
 
 def test_tflm_checks_all_that_it_can_of_a_model_that_it_refuses():

@@ -92,9 +92,10 @@ def _tolerances(model: Model, reference: Reference) -> dict[Tensor, float]:
     for operator in model.main.operators:
         inputs = list(filter(None, operator.inputs))
         inherited = max((tolerances.get(x, 0.0) for x in inputs), default=0.0)
-        quantised = any(x.quantization and x.dtype.kind != "f" for x in inputs)
+        called = [x for graph in model.subgraphs[1:] for x in graph.tensors] if operator.callees else []
+        quantised = any(x.quantization and x.dtype.kind != "f" for x in (*inputs, *called))
         for out in operator.outputs:
-            if operator.index in reference.inexact and (quantised or operator.callees):
+            if operator.index in reference.inexact and quantised:
                 tolerances[out] = ROUNDING_TOLERANCE
             elif out.dtype.kind == "f":
                 grown = min(max(inherited + FLOAT_GROWTH, FLOAT_TOLERANCE), ROUNDING_TOLERANCE)
