@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from arenite_host.compiler import Build
 
 # The heap that the runtime takes: its objects alone when frozen, and its bytecode too when imported.
-_FROZEN_RUNTIME_BYTES = 5_000
+_FROZEN_RUNTIME_BYTES = 7_000  # with a guard and real values
 _IMPORTED_RUNTIME_BYTES = 16_000
 _GAP_BYTES = 8_000  # that importing leaves between the objects that stay, too small for an arena or weights
 _MODEL_BYTES = 1_500
@@ -66,8 +66,8 @@ def deployed_needs(builds: Sequence["Build"], streamed: bool) -> Sizes:
         window = build.constants.window_bytes or Options.window_bytes
         arena = build.arena_bytes - build.constants.extra_bytes + (window if streamed else 0)
         weights = 0 if streamed else len(build.constants.data)
-        code = len(build.modules.files[f"{build.name}_code.mpy"])
-        heap = max(heap, arena + weights + code + _IMPORTED_RUNTIME_BYTES)
+        code = len(build.modules.machine_code) + len(build.driver.table)
+        heap = max(heap, arena + weights + code + loading_bytes([build]))
         block = max(block, arena, weights, build.code_bytes)
     return Sizes(heap, block, _file_bytes(builds))
 

@@ -125,7 +125,6 @@ def board_build(target: str) -> Build:
         },
         inputs=sorted(path for path in files if path.is_file()),
         environment={"XTENSA_GNU_CONFIG": str(_xtensa_plugin())} if board.family is _XTENSA else {},
-        aligns_frozen=board.family is _XTENSA or find_chip(target).trap_unaligned,
     )
 
 

@@ -18,7 +18,8 @@ from arenite_host.device.sources import micropython_source
 
 EMULATED = Path(arenite_boards.__file__).parent / "emulated"
 STOCK_MANIFEST = EMULATED / "manifest.py"
-# GCC starts each string on a word unless it is saving space. Stock ESP32 firmware is built for speed too.
+# Some chips need their weights on a word, and the rest read them faster. GCC starts each string on one unless
+# it is saving space.
 _ALIGN_FROZEN = "--eval=%/frozen_content.o: CFLAGS += -O2"
 
 
@@ -32,7 +33,6 @@ class Build:
     variables: Mapping[str, str]
     inputs: Sequence[Path] = ()  # A change to any of these files means a new build.
     environment: Mapping[str, str] = field(default_factory=dict)
-    aligns_frozen: bool = False  # For chips that cannot read frozen bytes by unaligned words.
 
     def stock_image(self) -> Path:
         """The image with nothing of the user's in it."""
@@ -66,7 +66,7 @@ class Build:
         }
         # Or each new day would recompile whatever shows the version.
         environment = {**self.environment, "SOURCE_DATE_EPOCH": "0"}
-        make_port(self.port, folder / "objects", variables, environment, [_ALIGN_FROZEN] * self.aligns_frozen)
+        make_port(self.port, folder / "objects", variables, environment)
         shutil.copy(folder / "objects" / self.product, image)
 
 
@@ -75,7 +75,6 @@ def make_port(
     objects: Path,
     variables: Mapping[str, str],
     environment: Mapping[str, str] | None = None,
-    options: Sequence[str] = (),
 ) -> None:
     # MicroPython goes by file times alone, so it would keep the modules of the last image.
     shutil.rmtree(objects / "frozen_mpy", ignore_errors=True)
@@ -83,7 +82,7 @@ def make_port(
     run_tool(
         "make",
         f"-j{os.cpu_count()}",
-        *options,
+        _ALIGN_FROZEN,
         *(f"{name}={value}" for name, value in {**variables, "BUILD": objects}.items()),
         cwd=micropython_source() / "ports" / port,
         env={
