@@ -1,13 +1,17 @@
 """The syntax trees of kernel functions."""
 
 import ast
+import inspect
 import linecache
 from functools import lru_cache
 from types import FunctionType
 
 from .values import SubsetError
 
+signature = lru_cache(maxsize=1024)(inspect.signature)
 
+
+@lru_cache(maxsize=1024)
 def definition(function: FunctionType) -> ast.FunctionDef:
     file = function.__code__.co_filename
     functions = _functions("".join(linecache.getlines(file)))

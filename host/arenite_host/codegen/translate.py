@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import inspect
 from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType
 
@@ -65,7 +64,7 @@ class Unit:
             return callee(*arguments)
         if not isinstance(callee, FunctionType):
             raise SubsetError(f"{getattr(callee, '__name__', callee)} cannot be called from a kernel")
-        bound = inspect.signature(callee).bind(*arguments)
+        bound = source.signature(callee).bind(*arguments)
         bound.apply_defaults()
         if source.is_shared(source.definition(callee)):
             return self._call_shared(builder, callee, bound.arguments)
