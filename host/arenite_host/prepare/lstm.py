@@ -46,7 +46,7 @@ def unidirectional_sequence_lstm(operator: Operator, context: Lowering) -> Itera
     biases = _by_unit([value_of(given[i], "bias") for i in _BIASES])
     sides = (
         _gate_layer(x, [given[i] for i in _INPUT_WEIGHTS], biases),
-        _gate_layer(hidden, [given[i] for i in _RECURRENT_WEIGHTS], 0 * biases),
+        _gate_layer(hidden, [given[i] for i in _RECURRENT_WEIGHTS], np.zeros_like(biases)),
     )
     layers, late_finishes = [layer for layer, _ in sides], tuple(late for _, late in sides if late)
     quantizers = [Quantizer(layer, operator, like_litert=True) for layer in layers if is_hybrid(layer)]
