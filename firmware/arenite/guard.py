@@ -138,6 +138,10 @@ class Guard:
             for index in range(len(self._lost)):
                 self._lost[index] = index >= self._inputs or index in self._stamps
 
+    def forget_outputs(self) -> None:
+        for index in range(self._inputs, len(self._lost)):
+            self._lost[index] = 1
+
     def require_undisturbed(self, run: object) -> None:
         if self.run is not run:
             raise StaleError(

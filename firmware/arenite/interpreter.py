@@ -33,6 +33,8 @@ class Interpreter:
         self._steps = memoryview(model.code.STEPS)
         self._tensors: dict = {}  # inputs under even numbers, outputs under odd ones
         self.arena = arena = Arena(model.ARENA_BYTES) if arena is None else arena
+        if not isinstance(arena, Arena):
+            raise TypeError("the arena must be an arenite.Arena(size)")
         if weights is None and model.WEIGHTS is not None:
             self._constants = memoryview(model.WEIGHTS)
         else:
@@ -67,7 +69,9 @@ class Interpreter:
         index, is_output = key >> 1, key & 1
         count = self.model.OUTPUTS if is_output else self.model.INPUTS
         if not 0 <= index < count:
-            raise IndexError(f"{self.model.__name__} has {count} of those, so none is number {index}")
+            raise IndexError(
+                f"{self.model.__name__} has no {'out' if is_output else 'in'}put {index}. It has {count}"
+            )
         tensor = self._tensors[key] = Tensor(self, index + is_output * self.model.INPUTS)
         return tensor
 
@@ -86,6 +90,7 @@ class Interpreter:
 
     def invoke_in_slices(self, slice_us: int = 5000, read_row: "Callable | None" = None) -> "Generator":
         """A generator that runs the model, and yields after each step that ends `slice_us` after the last yield."""
+        self.watch().forget_outputs()  # or a missing `await` would go unnoticed
         return arenite.stepping.slices(self, slice_us, read_row)
 
     def invoke_async(self, slice_us: int = 5000, read_row: "Callable | None" = None) -> "Coroutine":

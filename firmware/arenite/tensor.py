@@ -31,6 +31,10 @@ class Tensor:
             raise self.net.watch().stale(self.index)
         return self.stored
 
+    @data.setter
+    def data(self, stored: "Any") -> None:
+        self.data[:] = stored
+
     def __getattr__(self, name: str) -> "Any":
         if name in ("set", "values", "argmax", "top"):
             found = getattr(arenite.values.Values(self), name)

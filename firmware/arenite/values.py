@@ -25,6 +25,8 @@ class Values:
 
     def set(self, values: "Any") -> None:
         """Fill an input with real values, from an array or a list, which may be nested."""
+        if self._tensor.index >= self._tensor.net.model.INPUTS:
+            raise TypeError("set() is for inputs")
         stored = self.stored([values] if isinstance(values, (int, float)) else values, self._size)
         self._tensor.data[:] = stored
 
@@ -35,8 +37,8 @@ class Values:
                 "set() takes real values in a list or an array. Bytes could be signed or not:"
                 " assign them to .data[:], or use arenite.image"
             )
-        while len(values) and isinstance(values[0], (list, tuple)):
-            values = [value for row in values for value in row]
+        if _is_nested(values):
+            values = _flattened(values, tensor.shape)
         if len(values) != count:
             raise ValueError(f"a tensor of shape {tensor.shape} takes {count} values, not {len(values)}")
         if self._kind == FLOAT32:
@@ -101,6 +103,27 @@ class Values:
 
     def _format(self, count: int) -> str:
         return f"<{count}{TYPES[self._kind][1]}"
+
+
+def _is_nested(values: "Any") -> bool:
+    return len(values) > 0 and isinstance(values[0], (list, tuple, array))
+
+
+def _flattened(values: "Any", shape: tuple) -> "Any":
+    """Lists may join the tensor's axes or split them, but swapped axes have the right count and are wrong."""
+    given, own, rows = {1}, {1}, 1
+    while _is_nested(values):
+        given.add(len(values))
+        if any(len(row) != len(values[0]) for row in values):
+            raise ValueError("the lists differ in length")
+        values = [value for row in values for value in row]
+    for length in shape:
+        rows *= length
+        own.add(rows)
+    given.add(rows)
+    if not (given <= own or own <= given):
+        raise ValueError(f"the lists are not nested as the shape {shape} is. Are their axes swapped?")
+    return values
 
 
 def _floats(values: "Any") -> array:

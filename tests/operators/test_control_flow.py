@@ -1,17 +1,11 @@
 """IF, WHILE, CALL_ONCE and resource variables, against TFLM."""
 
-import signal
-import subprocess
-import time
-
 import numpy as np
 import pytest
 
 from arenite_host.compiler import compile_model
-from arenite_host.device.unix import find_micropython
 from arenite_host.execution.expecting import FLOAT_TOLERANCE
 from arenite_host.options import Options, Weights
-from arenite_host.output import write_files
 from support.builder import Builder
 from support.graphs import counter_loop, random_control_flow
 from support.matching import TARGETS, Case, assert_matches, run_builds, seeded_cases
@@ -61,31 +55,3 @@ def test_variable_set_once_and_updated(target):
     total = net.add(net.read(handle, x), x)
     net.assign(handle, total)
     assert_matches(target, Case(net.build(total)), invocations=5)
-
-
-def test_ctrl_c_stops_an_endless_loop(tmp_path):
-    net = Builder()
-    forever = net.while_([net.input((1,), "bool")], lambda inner, go: go, lambda inner, go: go)
-    write_files(tmp_path, compile_model(net.build(*forever), "unix", "endless").files)
-    script = """
-import arenite, endless
-net = arenite.Interpreter(endless)
-net.input(0).data[0] = 1
-try:
-    print("running")
-    net.invoke()
-except KeyboardInterrupt:
-    net.input(0).data[0] = 0
-    net.invoke()
-    print("stopped", net.output(0).data[0])
-"""
-    with subprocess.Popen(
-        [find_micropython(), "-c", script], cwd=tmp_path, stdout=subprocess.PIPE, text=True
-    ) as board:
-        try:
-            assert board.stdout.readline() == "running\n"
-            time.sleep(0.2)
-            board.send_signal(signal.SIGINT)
-            assert board.communicate(timeout=60)[0] == "stopped 0\n"
-        finally:
-            board.kill()

@@ -1,5 +1,7 @@
 """Runs that pause, are cancelled or are interrupted."""
 
+import signal
+import subprocess
 import time
 from contextlib import closing
 
@@ -7,6 +9,7 @@ import pytest
 from mpremote.transport_serial import SerialTransport
 
 from arenite_host.compiler import compile_model
+from arenite_host.device.unix import find_micropython
 from arenite_host.options import Options, Weights
 from runtime.scripts import GUARDED_OR_NOT, check, convolutional
 from support.builder import Builder
@@ -39,6 +42,19 @@ def test_slices_are_bounded_by_their_time_and_one_step():
         assert gaps(1 << 28) == []
         """,
         more=[deep],
+    )
+
+
+def test_a_run_that_is_never_awaited_leaves_no_old_answer():
+    check(
+        """
+        net = arenite.Interpreter(tiny)
+        for start in (net.invoke_async, net.invoke_in_slices):
+            infer(net)
+            start()
+            raises(arenite.StaleError, lambda: net.output(0).data, "not finished")
+        """,
+        "tiny",
     )
 
 
@@ -136,11 +152,7 @@ def test_rows_can_be_fed_in_slices_without_allocating():
     )
 
 
-def test_ctrl_c_on_a_boards_console_stops_an_endless_loop(tmp_path):
-    net = Builder()
-    forever = net.while_([net.input((1,), "bool")], lambda inner, go: go, lambda inner, go: go)
-    compile_model(net.build(*forever), "cortex-m4", "endless").write(tmp_path)
-    script = """
+ENDLESS_SCRIPT = """
 import arenite, endless
 net = arenite.Interpreter(endless)
 net.input(0).data[0] = 1
@@ -152,9 +164,33 @@ except KeyboardInterrupt:
     net.invoke()
     print("stopped", net.output(0).data[0])
 """
+
+
+def endless(target):
+    net = Builder()
+    forever = net.while_([net.input((1,), "bool")], lambda inner, go: go, lambda inner, go: go)
+    return compile_model(net.build(*forever), target, "endless")
+
+
+def test_ctrl_c_stops_an_endless_loop(tmp_path):
+    endless("unix").write(tmp_path)
+    with subprocess.Popen(
+        [find_micropython(), "-c", ENDLESS_SCRIPT], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+    ) as board:
+        try:
+            assert board.stdout.readline() == "running\n"
+            time.sleep(0.2)
+            board.send_signal(signal.SIGINT)
+            assert board.communicate(timeout=60)[0] == "stopped 0\n"
+        finally:
+            board.kill()
+
+
+def test_ctrl_c_on_a_boards_console_stops_an_endless_loop(tmp_path):
+    endless("cortex-m4").write(tmp_path)
     with device_for("cortex-m4", files=tmp_path) as board, closing(SerialTransport(board.port)) as line:
         line.enter_raw_repl()
-        line.exec_raw_no_follow(script)
+        line.exec_raw_no_follow(ENDLESS_SCRIPT)
         assert line.read_until(1, b"running\r\n", timeout=60).endswith(b"running\r\n")
         time.sleep(0.2)
         line.serial.write(b"\x03")

@@ -69,7 +69,8 @@ def test_what_is_taken_and_what_is_refused(target):
 
         flat = [i % 5 for i in range(60)]
         nested = [[flat[i : i + 3] for i in range(0, 60, 3)]]
-        for given in (flat, tuple(flat), nested, array("B", flat), array("h", flat), array("f", flat)):
+        rows = [array("f", row) for row in nested[0]]
+        for given in (flat, tuple(flat), nested, rows, array("B", flat), array("h", flat), array("f", flat)):
             for x in (uint8, float32):
                 x.set([9] * 60)
                 x.set(given)
@@ -86,8 +87,15 @@ def test_what_is_taken_and_what_is_refused(target):
             before = bytes(x.data)
             raises(ValueError, lambda: x.set(flat[1:]), "60", "59", "(1, 20, 3)")
             raises(ValueError, lambda: x.set(1.0), "60")
+            raises(ValueError, lambda: x.set([flat[i::3] for i in range(3)]), "swapped", "(1, 20, 3)")
+            raises(ValueError, lambda: x.set([flat[:2], flat[:4]] + nested[0][2:]), "differ in length")
             raises(TypeError, lambda: x.set(flat[1:] + [None]))
             assert x.data == before
+        raises(TypeError, lambda: net.output(0).set(flat), "inputs")
+        raises(TypeError, lambda: arenite.Interpreter(m, 9000), "Arena(size)")
+        raises(IndexError, lambda: net.input(7), "no input 7")
+        int8.data = pattern(60, 1)
+        assert int8.data == pattern(60, 1)
         raises(ValueError, lambda: int8.set(flat[1:] + [float("nan")]), "59", "not a number")
         raises((ValueError, OverflowError), lambda: int32.set([1 << 31] * 60))
         raises((ValueError, TypeError), lambda: int32.set([0.5] * 60))
