@@ -123,12 +123,6 @@ def core_problems():
     }
 
 
-def deep_problems():
-    """About 90,000 buffers: 240 layers at 224x224."""
-    net = resnet(224, [(16, 1)] * 80)
-    return {"deep, one run": net.buffers([(1, 242)]), "deep, by layers": net.buffers()}
-
-
 def random_buffers(random, count):
     """Odd sizes, mixed alignments, empty buffers, and buffers of several pieces with holes between them."""
     buffers = []
