@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .emit.driver import Driver, write_driver
+from .emit.folder import write_build
 from .emit.modules import Modules, write_modules
+from .emit.records import pack_records
 from .emit.runtime import runtime_files
 from .memory.check import check_placement
 from .memory.constants import Constants
@@ -15,7 +17,6 @@ from .model.graph import Model, Tensor
 from .model.reader import read_model
 from .naming import module_name
 from .options import Options
-from .output import write_files
 from .planning import plan_model
 from .shapes import fix_shapes
 from .simplify import simplify
@@ -42,6 +43,15 @@ class Build:
         return tuple(self.plan.pieces.program.outputs)
 
     @property
+    def input_names(self) -> list[str]:
+        """As the file has them, also where other tensors have taken their places."""
+        return [x.name for x in self.model.main.inputs]
+
+    @property
+    def output_names(self) -> list[str]:
+        return [x.name for x in self.model.main.outputs]
+
+    @property
     def arena_bytes(self) -> int:
         return self.plan.head_bytes + self.constants.extra_bytes + self.plan.state_bytes
 
@@ -61,7 +71,7 @@ class Build:
         return sum(map(len, self.files.values()))
 
     def write(self, folder: Path | str) -> None:
-        write_files(Path(folder), self.files)
+        write_build(Path(folder), self.name, self.files)
 
 
 def compile_model(
@@ -76,7 +86,10 @@ def compile_model(
     check_placement(plan.buffers, plan.buffer_offsets, plan.head_bytes)
     check_plan(plan.pieces.program, constants.steps, plan.offset, plan.head_bytes + constants.extra_bytes)
     driver = write_driver(plan, constants)
-    modules = write_modules(name, chip, plan, constants, driver, options.weights, _state_id(model, plan))
+    records = pack_records(plan, [x.name for x in (*model.main.inputs, *model.main.outputs)])
+    modules = write_modules(
+        name, chip, plan, constants, driver, options.weights, records, _state_id(model, plan)
+    )
     return Build(name, chip, model, plan, constants, driver, modules)
 
 

@@ -4,6 +4,7 @@ import keyword
 import re
 import sys
 import unicodedata
+import zlib
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
 from pathlib import PurePath
@@ -47,9 +48,19 @@ def module_names(
     return names
 
 
+def renaming(file_name: str, name: str) -> str | None:
+    """What to tell the user, if importing the name that they would expect gives something else."""
+    stem = PurePath(file_name).stem
+    expected = stem if name.startswith(f"{stem}_model") else module_name(file_name)
+    return None if name == expected else f"The name {expected} is taken, so {file_name} is {name}."
+
+
 def _usable(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    text = unicodedata.normalize("NFKD", text)
+    plain = text.encode("ascii", "ignore").decode()
     name = re.sub(r"\W+", "_", plain).strip("_")[:_LONGEST] or "model"
+    if not all(x.isascii() or unicodedata.combining(x) for x in text):  # more than accents was dropped
+        name = f"{name[: _LONGEST - 15]}_{zlib.crc32(ascii(text).encode()):08x}"
     if name[0].isdigit():
         name = f"model_{name}"[:_LONGEST]
     taken = {*_BOARD_MODULES.split(), *sys.stdlib_module_names}

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
+from itertools import combinations
 from pathlib import Path
 
 from .errors import AreniteError
@@ -21,6 +22,14 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
                 Path(staging, str(number)).replace(folder / name)
     except OSError as error:
         raise AreniteError(f"cannot write to {folder}: {error.strerror}. Choose another place.") from None
+
+
+def require_distinct(*paths: Path | None) -> None:
+    """For a command's input, and then its outputs."""
+    for first, second in combinations(filter(None, paths), 2):
+        exist = first.exists() and second.exists()
+        if first.samefile(second) if exist else first.absolute() == second.absolute():
+            raise AreniteError(f"writing {second} would replace {first}. Give the output another name.")
 
 
 def write_file(path: Path, content: bytes) -> None:

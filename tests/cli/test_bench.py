@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from arenite_host.device import RemoteBoard
+from arenite_host.device.boards import board_build
 from support.commands import EXAMPLES, PROGRAM, SHAPES, arenite, assert_refused, report, saved
 from support.devices import require
 from support.sample_models import classifier
@@ -62,7 +63,8 @@ def test_commands_reach_a_board_by_its_port_and_leave_its_files_alone(port, tmp_
     ran = report("run", SHAPES, EXAMPLES / "drawings/star.png", "--port", port)
     assert (ran["target"], ran["results"][0]["class"]) == ("cortex-m4", 2)
     assert report("verify", model, "--port", port)["inner_tensors"] > 0
-    assert report("bench", model, "--port", port)["microseconds"] > 0
+    measured = report("bench", model, "--port", port)
+    assert measured["instructions"] > 0 and measured["microseconds"] is None
     assert RemoteBoard(port).execute("import os, model; print(os.listdir())") == "mine\n['model.py']\n"
 
 
@@ -71,3 +73,6 @@ def test_what_a_board_cannot_do_is_refused(port):
     assert_refused("does not go with --port", "bench", SHAPES, "--port", port, "--frozen")
     assert_refused("cannot listen", "emulate", "--target", "cortex-m4", "--listen", port.rpartition(":")[2])
     assert_refused("cortex-m4", "emulate", "--target", "unix")
+    image = board_build("cortex-m4").stock_image()
+    assert_refused("cortex_m code.*--board esp32", "emulate", "--target", "ESP32", "--image", image)
+    assert_refused("no emulated board's image", "emulate", "--target", "cortex-m4", "--image", SHAPES)

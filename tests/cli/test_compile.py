@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -9,6 +10,7 @@ from arenite_host.errors import AreniteError
 from arenite_host.execution.session import local_target
 from arenite_host.naming import module_name
 from arenite_host.reference import tflm_head_bytes
+from arenite_host.targets import find_target
 from support.builder import Builder
 from support.commands import PROGRAM, SHAPES, arenite, assert_refused, on_terminal, report, saved
 from support.devices import run_on
@@ -65,8 +67,9 @@ def unsupported():
         (SHAPES.read_bytes(), ["--ram", "lots"], "not a size"),
         (SHAPES.read_bytes(), ["--name", "my model"], "--name my_model"),
         (SHAPES.read_bytes(), ["--target", "avr"], "no target 'avr'.*cortex-m4"),
+        (SHAPES.read_bytes(), ["--target", "RP2040"], "That chip takes cortex-m0"),
     ],
-    ids=["missing", "truncated", "foreign", "operators", "ram", "size", "name", "target"],
+    ids=["missing", "truncated", "foreign", "operators", "ram", "size", "name", "target", "chip"],
 )
 def test_bad_input_writes_nothing(tmp_path, data, options, cause):
     model = saved(tmp_path, data) if data else tmp_path / "absent.tflite"
@@ -89,7 +92,7 @@ def test_a_failed_write_leaves_the_earlier_build_whole(tmp_path):
         ("My model (1).tflite", "My_model_1"),
         ("96x96.tflite", "model_96x96"),
         ("café.tflite", "cafe"),
-        ("模型.tflite", "model"),
+        ("模型.tflite", "model_828f662e"),
         ("main.tflite", "main_model"),
         ("class.tflite", "class_model"),
         ("utime.tflite", "utime_model"),
@@ -106,10 +109,64 @@ def test_a_file_gives_a_name_that_a_board_can_import(file, name):
 def test_plan_reports_the_heads_that_tflm_takes(tmp_path):
     model = saved(tmp_path, bottleneck()[1])
     before = tflm_head_bytes(model.read_bytes())
-    facts = report("plan", model, "-o", model)
-    assert facts["head_bytes_before"] == before > facts["head_bytes"] == tflm_head_bytes(model.read_bytes())
-    assert arenite("verify", model).status == 0
+    planned = tmp_path / "planned.tflite"
+    facts = report("plan", model, "-o", planned)
+    assert facts["head_bytes_before"] == before > facts["head_bytes"] == tflm_head_bytes(planned.read_bytes())
+    assert arenite("verify", planned).status == 0
 
 
 def test_plan_needs_a_files_name(tmp_path):
     assert_refused("is a folder", "plan", SHAPES, "-o", tmp_path)
+
+
+def test_names_in_other_scripts_stay_apart():
+    assert len({module_name(f"{x}.tflite") for x in ("模型", "音声", "模型1", "音声1", "model")}) == 5
+
+
+def test_a_target_may_be_spelled_freely():
+    assert [find_target(x).name for x in ("ESP32-S3", "Cortex_M4")] == ["esp32s3", "cortex-m4"]
+
+
+def test_only_earlier_output_is_replaced(tmp_path):
+    command = "compile", saved(tmp_path, bottleneck()[1], "imu.tflite"), "-t", "portable", "--weights"
+    for number, name in enumerate(
+        ["imu.bin", "imu.mpy", "imu_code.mpy", "imu.py", "imu/a", "arenite/arena.mpy"]
+    ):
+        folder = tmp_path / str(number)
+        (folder / name).parent.mkdir(parents=True)
+        saved(folder, "mine", name)
+        assert_refused("not written by Arenite.*Move it", *command, "file", "-o", folder)
+        assert contents(folder) == {name: b"mine"}
+    for weights in ("file", "stream", "module", "file"):
+        assert report(*command, weights, "-o", tmp_path / "out")["files"] == sorted(
+            contents(tmp_path / "out")
+        )
+
+
+def test_no_command_writes_over_its_input(tmp_path):
+    model = saved(tmp_path, SHAPES.read_bytes(), "model.bin")
+    (tmp_path / "link").symlink_to(model)
+    for command, option in [("plan", "-o"), ("inspect", "--html"), ("inspect", "--svg")]:
+        assert_refused("would replace", command, tmp_path / "link", option, model)
+    assert_refused(
+        "would be replaced", "compile", model, "-t", "portable", "--weights", "file", "-o", tmp_path
+    )
+    assert model.read_bytes() == SHAPES.read_bytes()
+
+
+def test_ctrl_c_in_a_finaliser_still_stops_the_command():
+    script = """
+import time
+from arenite_host import cli
+class Late:
+    def __del__(self):
+        raise KeyboardInterrupt
+def work(*arguments, **options):
+    Late()
+    for _ in range(1000):
+        time.sleep(0.01)
+cli.app = work
+cli.main()
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode and "KeyboardInterrupt" in result.stderr and "ignored" not in result.stderr

@@ -4,11 +4,15 @@ import subprocess
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as fb
 
+from arenite_host import compile_model
+from arenite_host.cli.deploying import usage_lines
 from arenite_host.reference import run_reference
 from support.builder import Builder
 from support.commands import EXAMPLES, PROGRAM, SHAPES, arenite, assert_refused, on_terminal, report, saved
-from support.devices import require
+from support.devices import require, run_on
+from support.sample_models import repack, unpack
 
 DRAWINGS, LABELS = EXAMPLES / "drawings", EXAMPLES / "labels.txt"
 
@@ -38,7 +42,7 @@ def test_the_shared_samples_give_tflms_outputs(shared, monkeypatch, model):
     assert [x["input"] for x in results] == list(wanted)
     for result, right in zip(results, wanted.values(), strict=True):
         (output,) = result["outputs"]
-        assert result["class"] == right["argmax"]
+        assert result["argmax"] == result.get("class", right["argmax"]) == right["argmax"]
         assert output.get("stored", output["values"]) == pytest.approx(right["output"], abs=1e-5)
 
 
@@ -68,16 +72,40 @@ def test_an_unclear_scale_is_asked_for_on_a_terminal_and_refused_in_a_pipe(tmp_p
 def test_several_inputs_and_outputs(tmp_path):
     net = Builder()
     a, b = net.input((1, 2), "float32"), net.input((1, 2), "float32")
-    model = saved(tmp_path, net.build(net.add(a, b), net.op("SUB", [a, b])), "inputs.tflite")
+    root = unpack(net.build(net.add(a, b), net.op("SUB", [a, b])))
+    graph = root.subgraphs[0]
+    named = list(map(fb.TensorMapT, ("temp", "accel", "zone", "gap"), (*graph.inputs, *graph.outputs)))
+    root.signatureDefs = [fb.SignatureDefT(named[1::-1], named[:1:-1], "serving_default")]
+    model = saved(tmp_path, repack(root), "inputs.tflite")
     files = saved(tmp_path, "1,2\n3,4\n", "a.csv"), saved(tmp_path, "10,20\n30,40\n", "b.csv")
     results = report("run", model, *files)["results"]
     assert [[x["values"] for x in y["outputs"]] for y in results] == [
         [[11, 22], [-9, -18]],
         [[33, 44], [-27, -36]],
     ]
-    assert "  t3: -27 -36" in arenite("run", model, *files).out.splitlines()
-    assert_refused("has 2 inputs", "run", model, files[0])
+    assert "  gap: -27 -36" in arenite("run", model, *files, "--shape", "accel=1,2").out.splitlines()
+    assert_refused("has 2 inputs .temp .* accel ", "run", model, files[0])
     assert_refused("different numbers of samples", "run", model, files[0], saved(tmp_path, "1,2", "c.csv"))
+
+    build = compile_model(model, "portable")
+    build.write(tmp_path / "disk")
+    pasted = "\n".join(usage_lines([build])).replace("0.0", "5.0", 1).replace("0.0", "2.0", 1)
+    printed = run_on(
+        "portable", f"{pasted}\nprint(net.input(1).name, net.output(0).name)", files=tmp_path / "disk"
+    )
+    assert printed.splitlines() == ["array('f', [7.0, 7.0])", "array('f', [3.0, 3.0])", "accel zone"]
+
+
+def test_only_probabilities_or_labels_make_classes(tmp_path):
+    table, labels = saved(tmp_path, "2,-3", "x.csv"), saved(tmp_path, "a\nb", "labels.txt")
+    for kind, options, line in [
+        ("NEG", [], "-2 3 (largest at 1)"),
+        ("NEG", ["--labels", labels], "b (class 1, score 3)"),
+        ("LOGISTIC", [], "class 0, from 0.8808 0.04743"),
+    ]:
+        net = Builder()
+        model = saved(tmp_path, net.build(net.op(kind, [net.input((1, 2), "float32")])))
+        assert arenite("run", model, table, *options).out == f"{table}: {line}\n"
 
 
 def test_state_starts_afresh_unless_it_is_kept(tmp_path):
@@ -104,7 +132,8 @@ def test_many_samples_go_in_batches(tmp_path):
 def test_one_probability_is_two_classes(tmp_path):
     net = Builder()
     model = saved(tmp_path, net.build(net.op("LOGISTIC", [net.input((1, 1), "float32")])))
-    files = saved(tmp_path, "-2\n3\nnan\n", "x.csv"), "--labels", saved(tmp_path, "cat\ndog\n", "labels.txt")
+    np.save(tmp_path / "x.npy", np.float32([-2, 3, np.nan]))
+    files = tmp_path / "x.npy", "--labels", saved(tmp_path, "cat\ndog\n", "labels.txt")
     assert [line.split(": ")[1] for line in arenite("run", model, *files).out.splitlines()] == [
         "cat (class 0, score 0.8808)",
         "dog (class 1, score 0.9526)",
@@ -125,3 +154,4 @@ def test_bad_input(tmp_path):
     assert_refused("2 labels.* 4 classes", "run", SHAPES, DRAWINGS, "--labels", saved(tmp_path, "a\nb", "l"))
     assert_refused("not a scale", "run", SHAPES, DRAWINGS, "--scale", "255")
     assert_refused("cannot be opened", "run", SHAPES, DRAWINGS, "--port", tmp_path / "tty")
+    assert_refused("as socket://127.0.0.1:5871", "run", SHAPES, DRAWINGS, "--port", "127.0.0.1:5871")

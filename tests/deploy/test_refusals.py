@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 import serial
 
+from arenite_host import compile_model
 from arenite_host.device import remote
 from support.builder import Builder
 from support.commands import SHAPES, arenite, assert_refused, report, saved
@@ -72,6 +73,15 @@ def test_a_board_that_will_not_do(tmp_path, files, choices, cause):
         before = board.execute(sizes)
         assert_refused(cause, "deploy", wide_model(tmp_path, 20_000), "--port", board.port)
         assert board.execute(sizes) == before
+
+
+@pytest.mark.parametrize(("target", "lacking"), [("cortex-m4", "image"), ("esp32", "audio, .*values")])
+def test_a_runtime_that_cannot_serve_the_model(tmp_path, target, lacking):
+    files = compile_model(dense_model(tmp_path, "earlier"), target).files
+    with board_with(tmp_path, files) as board:
+        cause = f"from /arenite.* no working arenite.{lacking} .*mpremote rm -r :/arenite"
+        assert_refused(cause, "deploy", SHAPES, "--port", board.port)
+        assert {path[1:] for path in files_on(board)} == {*files, "arenite"}
 
 
 def test_a_refusal_leaves_the_old_model_working(tmp_path):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 
@@ -14,7 +15,7 @@ from arenite_host.catalog import all_boards
 from arenite_host.device import start_emulator
 from arenite_host.device.boards import board_build
 from arenite_host.device.sources import micropython_source
-from support.commands import SHAPES, assert_refused, report
+from support.commands import SHAPES, arenite, assert_refused, report
 from support.deploying import ANSWER, answer_on, dense_model, right_answer
 from support.devices import ONE_TARGET_PER_INSTRUCTION_SET, require, run_on
 
@@ -40,15 +41,18 @@ def test_an_image_boots_with_two_models_and_a_program(tmp_path, board):
         "-o",
         tmp_path / "it's $(here)",
     ]
-    [image] = report("firmware", *paths, "--board", board, *options)["images"]
+    made = arenite("firmware", *paths, "--board", board, *options)
+    assert made.status == 0, made.err
+    command = shlex.split(re.search("Next: (.*)", made.out)[1])
     if board == "unix":
-        printed = subprocess.check_output([image, "-m", "main"], cwd=tmp_path / "sensors", text=True)
+        printed = subprocess.check_output(command, cwd=tmp_path / "sensors", text=True)
     else:
-        with start_emulator(board, image=tmp_path / image) as emulator:
+        with start_emulator(board, image=tmp_path / command[-1]) as emulator:
             printed = emulator.execute("import asyncio, os, main; assert not os.listdir()")
             # The frozen runtime serves a model that is deployed later, which must not take a frozen one's name.
             later = dense_model(tmp_path / "later", "small", seed=1)
             assert report("deploy", later, "--port", emulator.port)["copied_bytes"] < 8000
+            emulator.execute("import arenite.image")
             assert answer_on(emulator, "small_model") == right_answer(later)
     assert printed.split() == ["answers", *(right_answer(path).hex() for path in paths), "100"]
     assert_refused("no flash to write", "flash", options[-1])
@@ -142,10 +146,13 @@ def test_bad_input_is_refused_and_nothing_is_lost(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in {"manifest.py": "mine", "bad.py": "def", "a b.py": "", "arenite.py": ""}.items():
         (tmp_path / name).write_text(text)
+    (tmp_path / "app.py").write_text("import shapes")
+    (tmp_path / "shapes.py").touch()
     small = ["--board", "NUCLEO_F411RE", "--manifest-only"]
     for cause, *arguments in [
         ("not written by Arenite", SHAPES, "-o", "."),
-        ("bad.py is not valid", SHAPES, "--main", "bad.py"),
+        (r"^arenite: bad.py is not valid MicroPython \(line 1, SyntaxError", SHAPES, "--main", "bad.py"),
+        ("never imports shapes_model", SHAPES, "--main", "app.py", "--freeze", "shapes.py"),
         ("cannot read absent.py", SHAPES, "--main", "absent.py"),
         ("could not import a b.py", SHAPES, "--freeze", "a b.py"),
         ("a second arenite", SHAPES, "--freeze", "arenite.py"),
@@ -155,3 +162,6 @@ def test_bad_input_is_refused_and_nothing_is_lost(tmp_path, monkeypatch):
         assert_refused(cause, "firmware", *small, *arguments)
     assert (tmp_path / "manifest.py").read_text() == "mine" and not (tmp_path / "build").exists()
     assert "flash" in report("firmware", *small, dense_model(tmp_path, "large", 2500))["warnings"][0]
+    (tmp_path / "app.py").write_text("import shapes, shapes_model")
+    renamed = arenite("firmware", *small, SHAPES, "--main", "app.py", "--freeze", "shapes.py")
+    assert renamed.status == 0 and "so shapes.tflite is shapes_model" in renamed.err

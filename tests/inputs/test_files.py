@@ -68,14 +68,28 @@ def test_an_unsuitable_array_is_refused(tmp_path, tensor, values, cause):
 
 def test_raw_bytes_must_fill_the_input(tmp_path):
     with pytest.raises(AreniteError, match=r"has 3 bytes.* takes 4"):
-        loaded(taking(*INT8), saved(tmp_path, b"abc", "x.gif"))
+        loaded(taking(*INT8), saved(tmp_path, b"abc", "x.dat"))
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("x.HEIC", "PNG"), ("x.xlsx", "CSV"), ("x.mp3", "WAV")])
+def test_other_formats_do_not_pass_for_raw_bytes(tmp_path, name, remedy):
+    with pytest.raises(AreniteError, match=f"not read. Save it as {remedy}"):
+        loaded(taking(*INT8), saved(tmp_path, b"abcd", name))
+
+
+@pytest.mark.parametrize("suffix", ["webp", "gif", "tif"])
+def test_more_kinds_of_image(tmp_path, suffix):
+    Image.fromarray(np.uint8([[0, 50], [100, 255]])).save(tmp_path / f"x.{suffix}", lossless=True)
+    assert loaded(taking((1, 2, 2)), tmp_path, "0..255") == [[0, 50, 100, 255]]
 
 
 def test_a_folder_is_read_in_natural_order_without_its_clutter(tmp_path):
     (tmp_path / "deeper").mkdir()
     for name in ("10.bin", "2.bin", "deeper/1.bin", "._2.bin", "Thumbs.db", "notes.txt", "Labels.csv"):
         saved(tmp_path, b"abcd", name)
-    found = load_inputs(taking(*INT8), [tmp_path])
+    notes = []
+    found = load_inputs(taking(*INT8), [tmp_path], note=notes.append)
+    assert notes[0].endswith(": Thumbs.db, notes.txt.")
     assert [x.name for x in found] == [str(tmp_path / name) for name in ("2.bin", "10.bin", "deeper/1.bin")]
 
 

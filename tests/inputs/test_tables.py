@@ -30,7 +30,8 @@ def test_a_table_gives_the_same_however_it_was_saved(tmp_path, text):
     [
         ("", "no numbers"),
         ("x,y,z\n", "no numbers"),
-        ("1,2,3\n".encode("utf-16"), "UTF-8"),
+        ("1,2,3\n".encode("utf-16"), "UTF-16.*UTF-8"),
+        ("1,nan,3\n", "column 2 has 'nan'"),
         ("1,2,3\n4,,6\n", "line 2, column 2 is empty"),
         ("1,2,3\n4,5\n", "line 2, column 3 is empty"),
         ("1,2,3\n#DIV/0!,5,6\n", "line 2, column 1 has '#DIV/0!'"),
@@ -50,6 +51,8 @@ def test_a_sample_may_take_several_rows(tmp_path):
     table = saved(tmp_path, "1,2\n3,4\n5,6\n7,8\n", "x.csv")
     assert loaded(taking((1, 2, 2)), table) == [[1, 2, 3, 4], [5, 6, 7, 8]]
     assert loaded(taking((1, 8)), table) == [[1, 2, 3, 4, 5, 6, 7, 8]]
+    with pytest.raises(AreniteError, match=r"4 rows, .* takes 3 at a time"):
+        loaded(taking((1, 3, 2)), table)
     with pytest.raises(AreniteError, match="4 rows of 2"):  # it may be one column with decimal commas
         loaded(taking((1, 4)), table)
 

@@ -83,7 +83,7 @@ def run_bare(build, inputs, constants_at=0, watch=False):
     cpu.mem_write(steps + constants_at, build.driver.table)
     for i, start in enumerate([head, state, weights + constants_at, steps + constants_at]):
         cpu.mem_write(_VIEWS + 16 * i, struct.pack("<4I", 0, 0, 0, start))  # a memoryview
-    records = pack_records(build.plan)
+    records = pack_records(build.plan, build.input_names + build.output_names)
     for i, x in enumerate(inputs):
         cpu.mem_write(head + read_record(records, i)[0], x.tobytes())
 

@@ -1,6 +1,8 @@
 """The `arenite` command. Commands import what is slow to load only when they run, so that --help is quick."""
 
+import _thread
 import sys
+import threading
 from collections.abc import Callable
 
 import typer
@@ -39,11 +41,22 @@ for _name, _command in COMMANDS.items():
     app.command(_name, help=_help)(_command)
 
 
+def _keep_interrupt(ignored: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a `__del__`. It is sent again, once this hook is out of its way."""
+    if ignored.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(ignored)
+
+
 def main(arguments: list[str] | None = None) -> None:
     # A label or a name that the terminal's encoding lacks is spelled out.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    hook, sys.unraisablehook = sys.unraisablehook, _keep_interrupt
     try:
         app(arguments, prog_name="arenite")
     except AreniteError as error:
         complain(str(error))
         raise SystemExit(EXIT_BAD_INPUT) from None
+    finally:
+        sys.unraisablehook = hook

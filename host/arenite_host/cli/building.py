@@ -7,16 +7,22 @@ import typer
 
 from arenite_host.options import Options
 
-from .parameters import TARGET_CHOICES, AsJson, ModelPath, ModuleName, load_model, with_build_options
+from .parameters import (
+    TARGET_CHOICES,
+    AsJson,
+    ModelPath,
+    ModuleName,
+    load_model,
+    target_option,
+    with_build_options,
+)
 from .terminal import print_json, progress, say
 
 
 @with_build_options
 def compile_command(
     path: ModelPath,
-    target: Annotated[
-        str, typer.Option("--target", "-t", metavar="TARGET", help=f"One of {TARGET_CHOICES}.")
-    ],
+    target: Annotated[str, target_option(f"One of {TARGET_CHOICES}.")],
     folder: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the files go.")],
     name: ModuleName = None,
     as_json: AsJson = False,
@@ -57,8 +63,9 @@ def plan_command(
     """
     from arenite_host.model.offline import head_bytes, with_plan
     from arenite_host.model.reader import read_model
-    from arenite_host.output import write_file
+    from arenite_host.output import require_distinct, write_file
 
+    require_distinct(path, output)
     model = load_model(path)
     with progress(f"Planning {model.name}"):
         planned = with_plan(path)

@@ -12,7 +12,7 @@ import typer
 from arenite_host.options import Options
 from arenite_host.text import plain
 
-from .parameters import AsJson, ModuleName, load_model, with_build_options
+from .parameters import AsJson, ModuleName, load_model, target_option, with_build_options
 from .running import EXIT_DIFFERENT
 from .terminal import note, print_json, say
 
@@ -24,6 +24,8 @@ ModelPaths = Annotated[
     list[Path], typer.Argument(metavar="MODEL...", help=".tflite files, or C arrays of them.")
 ]
 
+# Of values in the lines to paste: a list takes heap, and a screen holds few.
+_MOST_SET, _MOST_PRINTED = 1024, 64
 _WEIGHTS = {"heap": "held on the heap", "stream": "streamed from the disk", "romfs": "in ROMFS"}
 
 
@@ -40,9 +42,7 @@ def deploy_command(
         ),
     ] = None,
     name: ModuleName = None,
-    target: Annotated[
-        str | None, typer.Option("--target", "-t", metavar="TARGET", help="By default, the board's fastest.")
-    ] = None,
+    target: Annotated[str | None, target_option("By default, the board's fastest.")] = None,
     romfs: Annotated[bool, typer.Option(help="Keep the weights in ROMFS, if the board has it.")] = True,
     check: Annotated[bool, typer.Option(help="Run each model once on the board, against TFLM.")] = True,
     as_json: AsJson = False,
@@ -88,14 +88,23 @@ def usage_lines(builds: Sequence["Build"]) -> list[str]:
         program = build.plan.pieces.program
         lines.append(f"{net} = arenite.Interpreter({build.name})")
         for index, x in list(enumerate(program.inputs))[bool(program.fed_row_bytes) :]:
-            lines.append(
-                f"data = {net}.input({index}).data  # fill it before each run: {x.dtype}{list(x.shape)}"
-            )
+            about = f"{build.input_names[index][:40]!a} {list(x.shape)}"
+            if x.size <= _MOST_SET:
+                zero = 0.0 if x.scale or x.dtype.kind == "f" else 0
+                lines.append(f"{net}.input({index}).set([{zero}] * {x.size})  # real values for {about}")
+            else:
+                lines.append(
+                    f"# set() takes real values and arenite.image takes frames. This is raw {x.dtype}:"
+                )
+                lines.append(f"{net}_input{index} = {net}.input({index}).data  # {about}")
         if program.fed_row_bytes:
             lines.append(f"{net}.feed(lambda row: None)  # fill each row, of {program.fed_row_bytes:,} bytes")
         else:
             lines.append(f"{net}.invoke()")
-        lines.append(f"print({net}.output(0).{'values' if program.outputs[0].size <= 16 else 'argmax'}())")
+        for index, x in enumerate(program.outputs):
+            read = "values" if x.size <= _MOST_PRINTED else "argmax"
+            about = f"{build.output_names[index][:40]!a} {list(x.shape)}"
+            lines.append(f"print({net}.output({index}).{read}())  # {about}")
     return lines
 
 
@@ -106,12 +115,11 @@ def _show(done: "Deployment") -> None:
     )
     say(f"It had {board.heap_bytes:,} bytes of heap and {board.disk_bytes:,} of disk free.")
     say(f"Copied {done.copied_bytes:,} bytes, and skipped {done.unchanged_files} unchanged files.")
-    is_emulated = identity.machine.startswith("Emulator")  # whose clock says nothing of a chip's speed
     for model in done.models:
         build = model.build
         say(
             f"{build.name}: arena {build.arena_bytes:,} bytes, about {model.heap_bytes:,} of heap in all,"
-            f" weights {_WEIGHTS[model.weights]}. {_verdict(model, is_emulated)}"
+            f" weights {_WEIGHTS[model.weights]}. {_verdict(model, identity.is_emulated)}"
         )
     if done.ok:
         say()

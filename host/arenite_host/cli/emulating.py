@@ -5,13 +5,11 @@ from typing import Annotated
 
 import typer
 
-from .parameters import size_option
+from .parameters import size_option, target_option
 
 
 def emulate_command(
-    target: Annotated[
-        str, typer.Option("--target", "-t", metavar="TARGET", help="A chip, such as cortex-m4 or esp32.")
-    ],
+    target: Annotated[str, target_option("A chip, such as cortex-m4 or esp32.")],
     listen: Annotated[
         int, typer.Option(metavar="PORT", min=0, max=65535, help="A port of 127.0.0.1. 0 takes any free one.")
     ] = 0,

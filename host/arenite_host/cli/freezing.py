@@ -69,6 +69,8 @@ def firmware_command(
             manifest_only=manifest_only,
             progress=stage,
         )
+    for line in made.notes:
+        note(line)
     for warning in made.warnings:
         note(f"warning: {warning}")
     if as_json:
@@ -83,14 +85,15 @@ def firmware_command(
                     {"model": x.model.name, "name": x.name, "arena_bytes": x.arena_bytes} for x in made.builds
                 ],
                 "warnings": made.warnings,
+                "notes": made.notes,
             }
         )
         return
     say(
         f"Wrote {', '.join(map(str, made.images or [made.manifest]))}, with {made.frozen_bytes:,} bytes of modules."
     )
-    say(f"Next: {_next_command(made, folder)}")
-    say("Then, on the board:")
+    say(f"Next: {_next_command(made, folder, bool(main))}")
+    say("A program uses the models like this:" if main else "Then, on the board:")
     say()
     for line in usage_lines(made.builds):
         say(line)
@@ -129,12 +132,14 @@ def flash_command(
         )
 
 
-def _next_command(made: "Firmware", folder: Path) -> str:
+def _next_command(made: "Firmware", folder: Path, has_main: bool) -> str:
     if not made.images:
         manifest = f"FROZEN_MANIFEST={made.manifest.absolute()}"
         port = ["-C", f"ports/{made.port}", f"BOARD={made.board}"] if made.port else []
         return shlex.join(["make", *port, manifest])
     if made.port:
         return shlex.join(["arenite", "flash", *([] if folder == _FOLDER else [str(folder)])])
-    emulate = ["arenite", "emulate", "--target", made.board, "--image"] if made.images[0].suffix else []
-    return shlex.join([*emulate, str(made.images[0].absolute())])
+    image = made.images[0].absolute()
+    if image.suffix:
+        return shlex.join(["arenite", "emulate", "--target", made.board, "--image", str(image)])
+    return shlex.join([str(image), *(["-m", "main"] if has_main else [])])

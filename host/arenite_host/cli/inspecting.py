@@ -8,16 +8,14 @@ import typer
 
 from arenite_host.options import Options
 
-from .parameters import TARGET_CHOICES, AsJson, ModelPath, load_model, with_build_options
+from .parameters import TARGET_CHOICES, AsJson, ModelPath, load_model, target_option, with_build_options
 from .terminal import note, print_json, print_table, progress, say
 
 
 @with_build_options
 def inspect_command(
     path: ModelPath,
-    target: Annotated[
-        str, typer.Option("--target", "-t", metavar="TARGET", help=f"One of {TARGET_CHOICES}.")
-    ] = "cortex-m4",
+    target: Annotated[str, target_option(f"One of {TARGET_CHOICES}.")] = "cortex-m4",
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a page with the memory map.")
     ] = None,
@@ -39,8 +37,9 @@ def inspect_command(
     from arenite_host.inspection.page import write_page
     from arenite_host.inspection.report import inspect_build
     from arenite_host.inspection.tables import all_tables
-    from arenite_host.output import write_file
+    from arenite_host.output import require_distinct, write_file
 
+    require_distinct(path, html, svg)
     model = load_model(path)
     with progress(f"Compiling {model.name}") as stage:
         build = compile_model(model, target, options=options)

@@ -11,7 +11,7 @@ import typer
 
 from arenite_host.errors import AreniteError, ModelError
 from arenite_host.options import Options, Weights
-from arenite_host.targets import TARGET_NAMES
+from arenite_host.targets import TARGET_NAMES, target_name
 
 from .terminal import note
 
@@ -41,6 +41,10 @@ def _parse_shape(text: str) -> tuple[str, tuple[int, ...]]:
 
 def size_option(name: str, help: str) -> Any:
     return typer.Option(name, parser=parse_size, metavar="SIZE", help=help, show_default=False)
+
+
+def target_option(help: str) -> Any:
+    return typer.Option("--target", "-t", parser=target_name, metavar="TARGET", help=help)
 
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .tflite file, or a C array of one.")]

@@ -21,7 +21,8 @@ def show_predictions(results: list[dict]) -> None:
             say(f"{name}: {result['label']} (class {result['class']}, score {_real(result['score'])})")
         elif len(outputs) == 1:
             best = f"class {result['class']}, from " if "class" in result else ""
-            say(f"{name}: {best}{_values(outputs[0])}")
+            largest = f" (largest at {result['argmax']})" if "argmax" in result and not best else ""
+            say(f"{name}: {best}{_values(outputs[0])}{largest}")
         else:
             say(f"{name}:")
         for output in outputs if len(outputs) > 1 else ():

@@ -11,7 +11,7 @@ import typer
 from arenite_host.options import Options
 
 from . import reports
-from .parameters import TARGET_CHOICES, AsJson, ModelPath, load_model, with_build_options
+from .parameters import TARGET_CHOICES, AsJson, ModelPath, load_model, target_option, with_build_options
 from .terminal import note, print_json, progress
 
 if TYPE_CHECKING:
@@ -20,15 +20,9 @@ if TYPE_CHECKING:
 
 EXIT_DIFFERENT = 1
 
-_INPUTS_HELP = "PNG, JPEG, BMP, WAV, .npy, CSV or raw files, or folders. For several inputs, one for each."
+_INPUTS_HELP = "Images, WAV, .npy, CSV or raw files, or folders. For several inputs, one for each."
 Target = Annotated[
-    str | None,
-    typer.Option(
-        "--target",
-        "-t",
-        metavar="TARGET",
-        help=f"One of {TARGET_CHOICES}. A chip is emulated, unless on --port.",
-    ),
+    str | None, target_option(f"One of {TARGET_CHOICES}. A chip is emulated, unless on --port.")
 ]
 Port = Annotated[
     str | None,
@@ -184,10 +178,14 @@ def _load(
 
     audio = Audio(_compile(frontend, None, None, Options()) if frontend else None, rate, hop)
     invocations = load_inputs(
-        build, paths, scale, audio, _ask if sys.stdin.isatty() and sys.stderr.isatty() else None
+        build, paths, scale, audio, _ask if sys.stdin.isatty() and sys.stderr.isatty() else None, note
     )
     for index, how in dict.fromkeys(pair for x in invocations for pair in enumerate(x.how)):
-        note(f"Input {index}: {how}." if len(invocations[0].how) > 1 else f"Input: {how}.")
+        note(
+            f"Input {index} ({build.input_names[index]}): {how}."
+            if len(invocations[0].how) > 1
+            else f"Input: {how}."
+        )
     return invocations
 
 

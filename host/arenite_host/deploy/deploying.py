@@ -13,7 +13,7 @@ from arenite_host.device.remote import find_port
 from arenite_host.emit.runtime import runtime_files
 from arenite_host.errors import ModelError
 from arenite_host.model.graph import Model
-from arenite_host.naming import module_name, module_names
+from arenite_host.naming import module_names, renaming
 from arenite_host.options import Options
 from arenite_host.targets import find_target
 
@@ -21,7 +21,7 @@ from . import on_board, romfs
 from .checking import Check, check
 from .copying import Transfer, disable
 from .fitting import Fitter, Placed
-from .survey import RUNTIME_ENTRY, Survey, survey
+from .survey import RUNTIME_ENTRY, Survey, require_runtime, survey
 
 
 class Progress(Protocol):
@@ -73,6 +73,8 @@ def deploy(
         rom_kept = _still_in_rom(line, board, rom, names)
         fitter = Fitter(line, board, board.identity.choose(target), options or Options(), progress)
         placed, together = fitter.fit(dict(zip(names, models, strict=True)), rom, list(rom_kept.values()))
+        for own in placed if board.own_runtime else ():
+            require_runtime(line, board, own.build.model.name, own.build.files)
 
         line.reset()
         in_rom = {f"{x.build.name}.bin": x.build.constants.data for x in placed if x.in_rom}
@@ -113,9 +115,7 @@ def _groups(placed: list[Placed], board: Survey) -> dict[str, dict[str, bytes]]:
     runtime = {
         path: data for x in placed for path, data in x.build.files.items() if path.startswith("arenite/")
     }
-    groups = (
-        {} if board.has_own_runtime else {RUNTIME_ENTRY: _earlier_runtime(placed[0].build, board) | runtime}
-    )
+    groups = {} if board.own_runtime else {RUNTIME_ENTRY: _earlier_runtime(placed[0].build, board) | runtime}
     for own in placed:
         files = own.build.modules.files.items()
         groups[f"{own.build.name}.mpy"] = {k: v for k, v in files if not (own.in_rom and k.endswith(".bin"))}
@@ -154,8 +154,8 @@ def _check(line: Connection, board: Survey, build: Build) -> Check | None:
     except DeviceError as error:
         if "MemoryError" in str(error):
             remedy = "Deploy it with --weights stream or --feed-rows."
-        elif board.has_own_runtime:
-            remedy = "Delete the board's own copy of arenite, so that deploying brings one that matches."
+        elif board.own_runtime:
+            remedy = f"The board imports its own runtime, from {board.own_runtime}. {board.runtime_remedy}"
         else:
             remedy = "Reset the board and deploy again."
         raise DeviceError(f"{error}\n{build.name} was copied, but did not run. {remedy}") from None
@@ -171,11 +171,13 @@ def _notes(board: Survey, rom: romfs.Partition, deployed: list[Deployed], name: 
             "This firmware cannot load Arenite's machine code, so the target is portable: the same results from"
             " bytecode, hundreds of times more slowly."
         )
-    if board.has_own_runtime:
-        notes.append("The board has its own copy of the runtime, which is used and left as it is.")
+    if board.own_runtime:
+        notes.append(
+            f"The board has its own copy of the runtime, in {board.own_runtime}, which is used as it is."
+        )
     if rom.is_users:
         notes.append("The board's ROMFS holds other files, so it is left as it is.")
     for build in (own.build for own in deployed):
-        if build.name != (usual := module_name(build.model.name, name)):
-            notes.append(f"The name {usual} is taken, so {build.model.name} is {build.name}.")
+        if not name and (renamed := renaming(build.model.name, build.name)):
+            notes.append(renamed)
     return notes

@@ -16,17 +16,23 @@ def library() -> Iterator[tuple]:
     yield folders[0] if folders else os.getcwd(), disk[0], disk[3]
 
 
-def importable(library: str) -> Iterator[tuple]:
-    """(whether it is in the library, name) of all that a model's files could clash with."""
+def search_path() -> Iterator[str]:
     import os
     import sys
 
     for folder in sys.path:
-        folder = folder or os.getcwd()
+        yield folder or os.getcwd()
+
+
+def importable(folders: list) -> Iterator[tuple]:
+    """(folder, name) of all that a model's files could clash with."""
+    import os
+
+    for folder in folders:
         try:
             for entry in os.ilistdir(folder):
                 if entry[1] == 0x4000 or entry[0].lower().split(".")[-1] in ("py", "mpy", "bin"):
-                    yield folder == library, entry[0]
+                    yield folder, entry[0]
         except OSError:
             pass
 
@@ -46,6 +52,26 @@ def runtime_format() -> Iterator[int]:
         yield FORMAT
     except Exception:
         pass
+
+
+def unusable(modules: list) -> Iterator[str]:
+    """Those of the runtime's modules that it lacks, or that find no kernel for this chip."""
+    import sys
+
+    for name in modules:
+        try:
+            __import__(name)
+            package, _, own = name.rpartition(".")
+            del sys.modules[name]  # so that the next has room
+            if own in sys.modules[package].__dict__:
+                delattr(sys.modules[package], own)
+        except MemoryError:
+            pass
+        except ImportError as error:
+            if "arenite" in str(error):
+                yield name
+        except Exception:
+            yield name
 
 
 def checksums(folder: str, names: list) -> Iterator[tuple]:

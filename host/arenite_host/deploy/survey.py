@@ -1,5 +1,6 @@
 """What a board has, found without writing to it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from arenite.layout import FORMAT
@@ -15,6 +16,7 @@ OWN_FOLDER = ".arenite"
 LEDGER = "files-1.txt"
 RUNTIME_ENTRY = "arenite/__init__.mpy"
 
+_FROZEN = "the firmware"
 _BUILT_IN = "try: help('modules')\nexcept NameError: pass"
 
 
@@ -29,11 +31,16 @@ class Survey:
     disk_block_bytes: int
     owned: frozenset[str]  # paths in the library that earlier deploys wrote
     taken: frozenset[str]  # module names that are not Arenite's to use, in lower case
+    own_runtime: str | None  # where `import arenite` finds one that deploying did not bring
 
     @property
-    def has_own_runtime(self) -> bool:
-        """Frozen in, or put there by the user."""
-        return "arenite" in self.taken
+    def runtime_remedy(self) -> str:
+        if self.own_runtime == _FROZEN:
+            return "Run `arenite firmware` again with this model among the others, or flash stock firmware."
+        return (
+            f"Delete or rename it, as with `mpremote rm -r :{self.own_runtime}`,"
+            " so that deploying brings one that matches."
+        )
 
 
 def survey(line: Connection) -> Survey:
@@ -47,10 +54,14 @@ def survey(line: Connection) -> Survey:
     # A runtime that mip has put over a deployed one is the one that gets imported.
     is_mips = line.call(on_board.checksums, library, ["arenite/__init__.py"])
     ours = owned | ({"arenite"} if RUNTIME_ENTRY in owned and not is_mips else set())
-    for in_library, name in line.call(on_board.importable, folder):
+    runtimes = {".frozen": _FROZEN} if "arenite" in taken else {}
+    search_path = line.call(on_board.search_path)
+    for place, name in line.call(on_board.importable, search_path):
         stem, _, suffix = name.lower().partition(".")
-        if (name not in ours) if in_library else suffix != "bin":
+        if (name not in ours) if place == folder else suffix != "bin":
             taken.add(stem)
+            if stem == "arenite" and suffix in ("", "py", "mpy"):
+                runtimes.setdefault(place, f"{place.rstrip('/')}/{name}")
 
     found = Survey(
         identity=identity,
@@ -62,10 +73,27 @@ def survey(line: Connection) -> Survey:
         disk_block_bytes=max(disk_block, 512),
         owned=frozenset(owned),
         taken=frozenset(name.lower() for name in taken),
+        own_runtime=next((runtimes[place] for place in search_path if place in runtimes), None),
     )
-    if found.has_own_runtime and line.call(on_board.runtime_format) != [FORMAT]:
+    if found.own_runtime and line.call(on_board.runtime_format) != [FORMAT]:
         raise DeviceError(
-            f"The board already has a module named arenite, which does not read models of format {FORMAT}."
-            " Delete or rename it. If it is frozen in, flash stock firmware or run `arenite firmware` again."
+            f"The board already has a module named arenite, in {found.own_runtime}, which does not read models"
+            f" of format {FORMAT}. {found.runtime_remedy}"
         )
     return found
+
+
+def require_runtime(line: Connection, board: Survey, model: str, files: Iterable[str]) -> None:
+    """The board's own runtime must stand in for all of the one among a model's `files`."""
+    modules = [
+        path.removesuffix(".mpy").replace("/", ".")
+        for path in files
+        if path.startswith("arenite/") and not path.endswith(("_code.mpy", "__init__.mpy"))
+    ]
+    line.reset()
+    if lacking := line.call(on_board.unusable, modules):
+        raise DeviceError(
+            f"The board imports its own copy of the runtime, from {board.own_runtime}. That was compiled for"
+            f" another chip or another model, and has no working {', '.join(lacking)} for {model}."
+            f" {board.runtime_remedy}"
+        )

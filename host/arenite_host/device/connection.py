@@ -100,6 +100,8 @@ def connect(port: str) -> Iterator[Connection]:
     try:
         transport = SerialTransport(port, timeout=_SILENCE_S)
     except (TransportError, ValueError):
+        if address := re.fullmatch(r"(?:tcp://)?([\w.-]+:\d+)", port):
+            raise DeviceError(f"{port} is no serial port. Write it as socket://{address[1]}.") from None
         raise DeviceError(
             f"{port} cannot be opened: it is absent, busy or not yours to use. Check --port, close "
             "any editor or terminal that holds it, and on Linux join the dialout group."

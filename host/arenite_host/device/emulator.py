@@ -23,6 +23,7 @@ _LOOPBACK = "127.0.0.1"
 _SETTINGS = struct.Struct("<III111sxI")  # settings_t in boards/emulated/board.h
 _MEMORY_BYTES = (16 << 20) - _SETTINGS.size
 _SMALLEST_BYTES = 2 * BLOCK_BYTES
+_ELF_MACHINES = {40: "cortex_m", 94: "xtensa", 243: "rv32"}  # the families, by e_machine
 
 
 class Emulator(RemoteBoard):
@@ -74,6 +75,8 @@ def start_emulator(
         raise DeviceError(
             f"Give --image a firmware.elf that `arenite firmware` wrote, and no --frozen. {image} will not do."
         )
+    if image:
+        _require_family(image, target)
     build = board_build(target)
     with tempfile.TemporaryDirectory(prefix="arenite-") as scratch:
         if not image:
@@ -110,6 +113,17 @@ def serve_emulator(target: str, listen: int, **choices: Any) -> None:
     with start_emulator(target, listen=listen, **choices) as emulator:
         print(f"An emulated {target} board is listening on {emulator.port}. Ctrl-C ends it.", flush=True)
         emulator.wait()
+
+
+def _require_family(image: Path, target: str) -> None:
+    with image.open("rb") as file:
+        header = file.read(20)
+    family = header.startswith(b"\x7fELF") and _ELF_MACHINES.get(int.from_bytes(header[18:], "little"))
+    if family != find_chip(target).board.family.folder:
+        cause = (
+            f"holds {family} code, which {target} cannot run" if family else "is no emulated board's image"
+        )
+        raise DeviceError(f"{image} {cause}. Make one with `arenite firmware --board {target}`.")
 
 
 def _settings_and_disk(

@@ -22,6 +22,11 @@ class Identity:
         return ".".join(map(str, self.version))
 
     @property
+    def is_emulated(self) -> bool:
+        """Then its clock says nothing of a chip's speed."""
+        return self.machine.startswith("Emulator")
+
+    @property
     def targets(self) -> tuple[str, ...]:
         """The best first."""
         if self.mpy >> 8 & 3 != _NATIVE_VERSION:

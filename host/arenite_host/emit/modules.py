@@ -13,7 +13,6 @@ from arenite_host.targets.target import Target
 
 from .driver import SIGNATURE, Driver
 from .mpy import compile_module, native_module
-from .records import pack_records
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ def write_modules(
     constants: Constants,
     driver: Driver,
     weights: Weights,
+    records: bytes,
     state_id: int,
 ) -> Modules:
     code = b""
@@ -50,7 +50,7 @@ def write_modules(
         "GUARDED": driver.resumes or target.mpy_architecture in (None, "x64"),
         "INPUTS": len(program.inputs),
         "OUTPUTS": len(program.outputs),
-        "RECORDS": pack_records(plan),
+        "RECORDS": records,
         "STATE_ID": state_id,
         "CONSTANT_ALIGNMENT": target.constant_alignment,
         "WEIGHTS_FILE": None if inside else f"{name}.bin",

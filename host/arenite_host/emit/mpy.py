@@ -25,7 +25,7 @@ def compile_module(source: str, name: str, architecture: str | None = None, lean
         # Its own heap is 2 MB, and a model's weights are in the source.
         options += ["-X", f"heapsize={(2 << 20) + 3 * len(source)}"]
         command = [mpy_cross.mpy_cross, *options, "-s", name, "-o", compiled, text]
-        subprocess.run(command, check=True)
+        subprocess.run(command, check=True, stderr=subprocess.PIPE, encoding="utf-8", errors="replace")
         return compiled.read_bytes()
 
 

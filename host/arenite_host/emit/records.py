@@ -12,17 +12,18 @@ _TYPE_NUMBERS = {name: number for number, (name, _) in enumerate(TYPES)}
 _LONGEST_NAME = 100  # characters; converters join the names of all the layers that they fuse
 
 
-def pack_records(plan: MemoryPlan) -> bytes:
+def pack_records(plan: MemoryPlan, names: list[str]) -> bytes:
+    """`names` are the inputs' and then the outputs'."""
     pieces, program = plan.pieces, plan.pieces.program
     flags = [
         OVERWRITTEN if x in pieces.overwritten else 0 if x in pieces.kept else FED for x in program.inputs
     ]
     flags += [0] * len(program.outputs)
     records, details = b"", b""
-    for tensor, own_flags in zip((*program.inputs, *program.outputs), flags, strict=True):
+    for tensor, text, own_flags in zip((*program.inputs, *program.outputs), names, flags, strict=True):
         place = 0 if own_flags & FED else plan.offset(reads(tensor)), tensor.nbytes
         details_at = len(flags) * RECORD_BYTES + len(details)
-        rank, name = len(tensor.shape), tensor.name[:_LONGEST_NAME].encode(errors="replace")
+        rank, name = len(tensor.shape), text[:_LONGEST_NAME].encode(errors="replace")
         stamp_at = 0 if tensor in program.inputs else _stamp_over(tensor, plan)
         type_number = _TYPE_NUMBERS[tensor.dtype.name]
         records += struct.pack(RECORD, *place, details_at, type_number, rank, own_flags, stamp_at)

@@ -9,7 +9,9 @@ import numpy as np
 
 from arenite_host.compiler import Build
 from arenite_host.device.boards import UNIX_TARGETS
+from arenite_host.device.connection import connect
 from arenite_host.device.cycles import estimate_cycles
+from arenite_host.device.identity import identify
 from arenite_host.model.graph import Operator
 from arenite_host.targets import find_target
 
@@ -86,6 +88,7 @@ def bench(
 ) -> Measurement:
     """With `frozen`, the runtime and the model are built into the firmware, and take far less heap."""
     emulated = not port and build.target.name not in UNIX_TARGETS
+    counted = _is_emulator(port) if port else emulated
     files = {"inputs": pack_inputs(build, seeded_noise(build, 1))}
     architecture = (build.target if port or emulated else find_target(local_target())).mpy_architecture
     if architecture:
@@ -93,11 +96,11 @@ def bench(
     progress("Measuring")
     with open_session(build, files, port, frozen) as session:
         heap_bytes = int(session.execute(_HEAP.format(name=build.name)))
-        speed = count_instructions(session) if emulated else _microseconds(session)
+        speed = count_instructions(session) if counted else _microseconds(session)
         stack_bytes = (
             _stack_bytes(session, _BOARD_STACK_BYTES if port else _STACK_BYTES) if architecture else None
         )
-        costs = _layer_costs(session, emulated) if layers else None
+        costs = _layer_costs(session, counted) if layers else None
     estimate = None
     if cycles and emulated and build.target.name == "cortex-m4":
         progress("Tracing, to estimate cycles")
@@ -111,11 +114,16 @@ def bench(
         flash_bytes=build.flash_bytes,
         heap_bytes=heap_bytes,
         stack_bytes=stack_bytes,
-        microseconds=None if emulated else speed,
-        instructions=speed if emulated else None,
+        microseconds=None if counted else speed,
+        instructions=speed if counted else None,
         cycles_estimate=estimate,
         layers=costs,
     )
+
+
+def _is_emulator(port: str) -> bool:
+    with connect(port) as line:
+        return identify(line).is_emulated
 
 
 def _pairs(session: Session, function: str, arguments: object) -> list[list[int]]:

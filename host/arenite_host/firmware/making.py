@@ -11,13 +11,14 @@ from arenite_host.compiler import Build, compile_model
 from arenite_host.device import build_image
 from arenite_host.device.boards import CHIPS, UNIX_TARGETS
 from arenite_host.device.build import STOCK_MANIFEST
+from arenite_host.emit.runtime import runtime_files
 from arenite_host.errors import AreniteError
 from arenite_host.execution.session import local_target
 from arenite_host.model.graph import Model
-from arenite_host.naming import module_names
+from arenite_host.naming import module_names, renaming
 from arenite_host.options import Options, Weights
 from arenite_host.output import write_files
-from arenite_host.targets import find_target
+from arenite_host.targets import find_target, spelled
 
 from .manifest import HEADING, MANIFEST, manifest_files, program_modules, top_name
 from .ports import build_images, require_toolchain
@@ -33,6 +34,7 @@ class Firmware:
     images: list[Path]
     frozen_bytes: int
     warnings: list[str]
+    notes: list[str]
 
 
 def make_firmware(
@@ -57,6 +59,9 @@ def make_firmware(
         require_toolchain(board)
     modules = program_modules(main, others, find_target(target).mpy_architecture)
     names = module_names([model.name for model in models], name, map(top_name, modules))
+    notes = [] if name else _renamings(models, names, modules if main else {})
+    # All of it, since it also serves models that are deployed later.
+    modules |= runtime_files(find_target(target))
     builds = []
     for model, own_name in zip(models, names, strict=True):
         progress(f"Compiling {model.name}")
@@ -68,20 +73,35 @@ def make_firmware(
     files = manifest_files(board.manifest if board else STOCK_MANIFEST, modules)
     progress("Building MicroPython")
     images = {} if manifest_only else _images(board, target, files)
-    board_name = board.name if board else board_name
-    write_files(folder, files | images | record_file(board_name, list(images)))
+    board_name = board.name if board else spelled(board_name)
+    files |= images
+    if not read_record(folder) and (there := next((x for x in files if (folder / x).exists()), None)):
+        raise AreniteError(f"{folder / there} was not written by Arenite. Choose another folder with -o.")
+    write_files(folder, files | record_file(board_name, list(images)))
     if target in UNIX_TARGETS and images:
         (folder / "micropython").chmod(0o755)
     paths = [folder / image for image in images]
-    return Firmware(
-        board_name, board.port if board else None, builds, folder / MANIFEST, paths, frozen_bytes, warnings
-    )
+    port = board.port if board else None
+    return Firmware(board_name, port, builds, folder / MANIFEST, paths, frozen_bytes, warnings, notes)
+
+
+def _renamings(models: Sequence[Model], names: list[str], program: dict[str, bytes]) -> list[str]:
+    """A compiled module holds each name that it imports, with a zero after it."""
+    notes = []
+    for model, name in zip(models, names, strict=True):
+        if renamed := renaming(model.name, name):
+            if program and not any(f"{name}\0".encode() in module for module in program.values()):
+                raise AreniteError(
+                    f"{renamed} The program never imports {name}. Have it do so, or rename the model."
+                )
+            notes.append(renamed)
+    return notes
 
 
 def _find(name: str) -> tuple[Board | None, str]:
     """The real board of that name, if it is one, and the target."""
-    if name in (*CHIPS, *UNIX_TARGETS):
-        return None, local_target() if name == "unix" else name
+    if (target := spelled(name)) in (*CHIPS, *UNIX_TARGETS):
+        return None, local_target() if target == "unix" else target
     for board in all_boards():
         if board.name == name.upper():
             return board, board.target

@@ -1,5 +1,6 @@
 """The modules to freeze, and the manifest that names them."""
 
+import re
 import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -31,8 +32,13 @@ def program_modules(main: Path | None, others: Sequence[Path], architecture: str
             modules[path] = compile_module(source.read_text(encoding="utf-8-sig"), name, architecture)
         except OSError as error:
             raise AreniteError(f"cannot read {source}: {error.strerror}. Check its path.") from None
-        except (subprocess.CalledProcessError, UnicodeDecodeError):
-            raise AreniteError(f"{source} is not valid MicroPython in UTF-8. Correct it.") from None
+        except UnicodeDecodeError:
+            raise AreniteError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
+        except subprocess.CalledProcessError as error:
+            cause = [*re.findall(r'", (line \d+)', error.stderr), *error.stderr.splitlines()[-1:]]
+            raise AreniteError(
+                f"{source} is not valid MicroPython ({', '.join(cause)}). Correct it."
+            ) from None
     return modules
 
 

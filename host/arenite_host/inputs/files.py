@@ -1,7 +1,7 @@
 """From the paths on a command line to invocations of a model."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,13 @@ from .tables import read_csv, read_labels
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 # In a folder, a .txt file is more often the labels or a note.
 _FOLDER_SUFFIXES = {*images.SUFFIXES, *RAW_TYPES, *_TABLE_SUFFIXES, ".npy", ".wav"} - {".txt"}
+# Formats that are not read, and must not pass for raw bytes, by what to save them as.
+_OTHER_FORMATS = {
+    "PNG or JPEG": (".heic", ".heif", ".avif", ".jxl", ".svg", ".dng", ".pdf"),
+    "CSV, in UTF-8": (".xlsx", ".xls", ".ods", ".numbers", ".json", ".parquet"),
+    "WAV": (".mp3", ".m4a", ".aac", ".flac", ".ogg", ".opus", ".aiff"),
+    ".npy": (".npz", ".pkl", ".pt", ".mat", ".h5"),
+}
 MOST_TABLE_BYTES = 64 << 20
 
 
@@ -38,12 +45,14 @@ def load_inputs(
     scale: str | None = None,
     audio: Audio | None = None,
     ask: Ask | None = None,
+    note: Callable[[str], None] = lambda line: None,
 ) -> list[Invocation]:
     """A model with several inputs takes a path for each in turn, and pairs their samples in order."""
     tensors = build.inputs
     if not tensors or len(paths) % len(tensors):
+        named = (f"{name} {describe(x)}" for name, x in zip(build.input_names, tensors, strict=True))
         raise AreniteError(
-            f"{build.model.name} has {len(tensors)} inputs ({', '.join(map(describe, tensors))}), and was given"
+            f"{build.model.name} has {len(tensors)} inputs ({', '.join(named)}), and was given"
             f" {len(paths)}. Give a file or a folder for each, in that order."
         )
     scalers = [Scaler(tensor, _quantised_form(build, tensor), scale, ask) for tensor in tensors]
@@ -51,7 +60,7 @@ def load_inputs(
     for start in range(0, len(paths), len(tensors)):
         group = paths[start : start + len(tensors)]
         columns = [
-            list(_samples(path, scaler, audio or Audio()))
+            list(_samples(_files_in(path, note) if path.is_dir() else [path], scaler, audio or Audio()))
             for path, scaler in zip(group, scalers, strict=True)
         ]
         if len({len(column) for column in columns}) > 1:
@@ -102,8 +111,8 @@ def _quantised_form(build: Build, tensor: Tensor) -> Tensor:
     return tensor
 
 
-def _samples(path: Path, scaler: Scaler, audio: Audio) -> Iterator[tuple[str, Sample]]:
-    for file in _files_in(path) if path.is_dir() else [path]:
+def _samples(files: list[Path], scaler: Scaler, audio: Audio) -> Iterator[tuple[str, Sample]]:
+    for file in files:
         with _reading(file):
             samples = list(_read(file, scaler, audio))
             if not samples:
@@ -120,19 +129,25 @@ def _read(path: Path, scaler: Scaler, audio: Audio) -> Iterable[Sample]:
         return from_numbers(read_csv(path, scaler.tensor), scaler)
     if suffix == ".wav":
         return read_wav(path, scaler, audio)
+    for form, suffixes in _OTHER_FORMATS.items():
+        if suffix in suffixes:
+            raise InputError(f"{suffix} files are not read. Save it as {form}.")
     return read_npy(path, scaler) if suffix == ".npy" else read_raw(path, scaler)
 
 
-def _files_in(folder: Path) -> list[Path]:
+def _files_in(folder: Path, note: Callable[[str], None]) -> list[Path]:
     """At any depth, with 2 before 10."""
-    files = [
+    found = [
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in _FOLDER_SUFFIXES
-        and path.is_file()
+        if path.is_file()
         and path.name.lower() not in ("labels.csv", "labels.tsv")
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
+    files = [path for path in found if path.suffix.lower() in _FOLDER_SUFFIXES]
+    if skipped := sorted(path.name for path in {*found} - {*files}):
+        more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
+        note(f"Skipped in {folder}, as no kind of input that a folder gives: {', '.join(skipped[:5])}{more}.")
     if not files:
         raise AreniteError(f"{folder} has no input files. They end in {', '.join(sorted(_FOLDER_SUFFIXES))}.")
     return sorted(files, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))

@@ -22,7 +22,7 @@ from .scaling import (
     squeezed,
 )
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp"}
+SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".tif", ".tiff"}
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _COLOURS = {"L": "grey", "RGB": "RGB", "RGBA": "RGBA"}
@@ -35,14 +35,19 @@ def read_image(path: Path, scaler: Scaler) -> Sample:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of odd EXIF, and of sizes below those that Pillow refuses
-            with Image.open(path, formats=("PNG", "JPEG", "BMP")) as file:
+            with Image.open(path, formats=("PNG", "JPEG", "BMP", "WEBP", "GIF", "TIFF")) as file:
+                has_more = getattr(file, "is_animated", False)
                 image = ImageOps.exif_transpose(file)
     except Image.DecompressionBombError:
         raise InputError("it has too many pixels to decode safely. Make it smaller.") from None
     except Exception:  # Pillow has no one exception for a damaged file
-        raise InputError("it is damaged, or is no PNG, JPEG or BMP. Save it again as one of those.") from None
+        raise InputError(
+            "it is damaged, or is no PNG, JPEG, BMP, WebP, GIF or TIFF. Save it as PNG."
+        ) from None
+    if image.mode in ("F", "I"):
+        raise InputError("its pixels are floats or wide integers, of no set range. Save it as PNG or .npy.")
     height, width, channels, planar = _layout(scaler.tensor, image)
-    mode, changes = _MODES[channels], []
+    mode, changes = _MODES[channels], [", its first frame"] if has_more else []
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
         image = Image.fromarray(np.rint(np.asarray(image) / 257).astype(np.uint8))
     if image.has_transparency_data and mode != "RGBA":

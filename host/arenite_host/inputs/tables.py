@@ -12,7 +12,7 @@ from arenite_host.model.graph import Tensor
 
 from .scaling import InputError, describe, squeezed
 
-_NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.ASCII | re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 # What is meant as a number, and so is no heading: #DIV/0! and #N/A are a spreadsheet's failures to give one.
 _MEANT_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}(]?[.,]?\d|#[A-Z]+[/!?]|(?i:-?(nan|inf)$)")
 _NUMBERED_LABEL = re.compile(r"(\d{1,9})(?:\.0*)?[ :]+(.+)", re.DOTALL)
@@ -26,6 +26,8 @@ def read_csv(path: Path, tensor: Tensor) -> np.ndarray:
     """A sample in each row of the result. Lines above the first numbers are headings."""
     # Only headings can hold other than ASCII, so what becomes of that does not matter.
     text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError("it is UTF-16, or no text at all. Save it as CSV, in UTF-8.")
     delimiter, rows = _rows(text, "\t;,| ")
     start = next((i for i, (_, cells) in enumerate(rows) if any(map(_MEANT_AS_NUMBER.match, cells))), None)
     if start is None:
@@ -47,6 +49,12 @@ def read_csv(path: Path, tensor: Tensor) -> np.ndarray:
             " Delete it if it is a heading, or else put a heading above it."
         )
     fits = width in [prod(shape[axis:]) for axis in range(len(shape) + 1)]
+    if fits and len(shape) > 1 and table.size % tensor.size:
+        window = tensor.size // width
+        raise InputError(
+            f"it has {len(table):,} rows, and the input, {describe(tensor)}, takes {window:,} at a time."
+            f" Cut or fill it to a multiple of {window:,} rows."
+        )
     if table.size % tensor.size or not (fits or (len(shape) == 1 and table.size == tensor.size)):
         raise InputError(
             f"it has {len(table):,} rows of {width:,} numbers, and the input, {describe(tensor)}, takes"

@@ -68,8 +68,8 @@ def inspect_build(
     return Report(
         model=build.model.name,
         target=build.target.name,
-        inputs=[_edge(tensor) for tensor in program.inputs],
-        outputs=[_edge(tensor) for tensor in program.outputs],
+        inputs=list(map(_edge, build.input_names, program.inputs)),
+        outputs=list(map(_edge, build.output_names, program.outputs)),
         layers=layers,
         macs=sum(layer.macs for layer in layers),
         peak_operator=peak.index if peak else None,
@@ -80,9 +80,9 @@ def inspect_build(
     )
 
 
-def _edge(tensor: Tensor) -> Edge:
+def _edge(name: str, tensor: Tensor) -> Edge:
     scale, zero_point = (tensor.scale, tensor.zero_point) if tensor.scale else (None, None)
-    return Edge(tensor.name, tensor.dtype.name, tensor.shape, scale, zero_point)
+    return Edge(name, tensor.dtype.name, tensor.shape, scale, zero_point)
 
 
 def _memory(build: Build, options: Options) -> Memory:

@@ -38,6 +38,7 @@ OPERATORS = Limit(16384, "operators")  # a subgraph's count once for each place 
 OPERANDS = Limit(262144, "operands")
 BUFFERS = Limit(65536, "buffers")
 METADATA_ENTRIES = Limit(1024, "metadata entries")
+SIGNATURES = Limit(1024, "signatures")
 RANK = Limit(8, "dimensions", "a tensor")
 DIMENSION = Limit(1 << 24, "elements along one axis", "a tensor")
 CHANNELS = Limit(65536, "output channels", "a layer")

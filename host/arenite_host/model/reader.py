@@ -56,11 +56,27 @@ class _Reader:
             self._subgraph(root.Subgraphs(i))
             for i in range(self._count(limits.SUBGRAPHS, root.SubgraphsLength()))
         ]
+        if subgraphs:
+            self._name_edges(subgraphs[0])
         metadata = {}
         for i in range(self._count(limits.METADATA_ENTRIES, root.MetadataLength())):
             entry = root.Metadata(i)
             metadata[self._text(entry.Name())] = self._copy(self._buffer(entry.Buffer()))
         return Model(name, subgraphs, metadata, self._data)
+
+    def _name_edges(self, main: Subgraph) -> None:
+        """The signature has the names that the author gave. The tensors' own are the converter's."""
+        count = self._count(limits.SIGNATURES, self._root.SignatureDefsLength())
+        signatures = map(self._root.SignatureDefs, range(count))
+        if signature := next((x for x in signatures if x.SubgraphIndex() == 0), None):
+            edges = {*main.inputs, *main.outputs}
+            by_index = {index: x for index, x in enumerate(main.tensors) if x in edges}
+            for entry in (
+                *map(signature.Inputs, range(self._count(limits.OPERANDS, signature.InputsLength()))),
+                *map(signature.Outputs, range(self._count(limits.OPERANDS, signature.OutputsLength()))),
+            ):
+                if tensor := by_index.pop(entry.TensorIndex(), None):
+                    tensor.name = self._text(entry.Name()) or tensor.name
 
     def _subgraph(self, record: fb.SubGraph) -> Subgraph:
         tensors = tuple(
