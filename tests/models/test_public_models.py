@@ -2,13 +2,13 @@
 
 import pytest
 
-from arenite_host import Options, compile_model, verify
-from arenite_host.execution.expecting import expect, seeded_noise
+from arenite_host import Options, compile_model, run, verify
+from arenite_host.execution.expecting import ROUNDING_TOLERANCE, expect, seeded_noise
 from arenite_host.execution.measuring import count_instructions
 from arenite_host.execution.running import outputs_of
 from arenite_host.execution.session import open_session, pack_inputs
 from arenite_host.execution.verifying import Comparison
-from arenite_host.reference import TFLM
+from arenite_host.reference import LITERT, TFLM, run_reference
 from support.devices import ONE_TARGET_PER_INSTRUCTION_SET, require
 from support.matching import Case, assert_matches
 from support.public_models import CORE_MODELS, baselines, mean_ratio, model_names, model_path, recorded
@@ -28,7 +28,7 @@ def test_every_model_has_a_record(shared):
 def test_inner_tensors(shared, name):
     verdict = verify(compile_model(model_path(shared, name), "unix"))
     assert verdict.ok, verdict.difference
-    assert (verdict.reference != TFLM) == (name in BEYOND_TFLM)
+    assert bool(verdict.tflm_refusal) == (name in BEYOND_TFLM)
 
 
 @pytest.mark.parametrize("target", ONE_TARGET_PER_INSTRUCTION_SET)
@@ -70,6 +70,18 @@ def test_a_fed_image_is_never_whole(shared, name):
     case = Case(model_path(shared, name).read_bytes(), options=Options(feed_rows=True))
     (build,) = assert_matches("cortex-m4", case)
     assert build.arena_bytes <= 12_000
+
+
+@pytest.mark.parametrize("name", sorted(BEYOND_TFLM))
+def test_what_tflm_refuses_is_near_litert(shared, name):
+    data = model_path(shared, name).read_bytes()
+    build = compile_model(data, "unix")
+    inputs = seeded_noise(build, 3)
+    expected = run_reference(data, inputs)
+    assert expected.name == LITERT
+    for (found,), (wanted,) in zip(run(build, inputs), expected.outputs, strict=True):
+        span = max(abs(wanted).max(), 1) if wanted.dtype.kind == "f" else 256
+        assert abs(found.astype(float) - wanted).max() <= ROUNDING_TOLERANCE * span
 
 
 def test_a_streaming_model_over_100_invocations(shared):

@@ -129,12 +129,10 @@ def test_the_checker_follows_a_loop_round():
     x = net.input((1, 64), "float32")
     _, y = counter_loop(net, 2, [x, x], lambda inner, kept, y: [kept, inner.dense(inner.add(kept, y), 64)])
     plan = planned(net.build(y)).plan
-    kept = next(
-        op for op in plan.pieces.program.layers if op.operator and op.operator.kind == "WHILE"
-    ).operator.outputs[1]
-    dense = next(
-        layer.operator for layer in plan.pieces.program.layers if layer.operator.kind == "FULLY_CONNECTED"
-    )
+    operators = {
+        layer.operator.kind: layer.operator for layer in plan.pieces.program.layers if layer.operator
+    }
+    kept, dense = operators["WHILE"].inputs[1], operators["FULLY_CONNECTED"]
     offsets = list(plan.piece_offsets)
     for piece in plan.pieces.of(reads(dense.outputs[0])):
         offsets[piece] += plan.offset(reads(kept)) - plan.offset(reads(dense.outputs[0]))

@@ -84,7 +84,7 @@ def multiply_tile(sums: list, x: Pointer, weights: Pointer, tile: Tile) -> list:
     elif is_on_word(weights):
         totals = list(product.multiply_tile(totals, x, on_word(weights), tile))
     else:
-        short = Tile(*tile[:-2], _SHORT_LOOP if tile.lanes > 1 else min(tile.unroll, 4), tile.variant)
+        short = Tile(*tile[:-2], _SHORT_LOOP if tile.lanes > 1 else max(4 // tile.pixels, 1), tile.variant)
         totals = list(product.multiply_tile(totals, x, unaligned(weights), short))
     for i in evens:
         totals[i + tile.pixels] = sums[i + tile.pixels] + ((totals[i + tile.pixels] - totals[i]) >> 8)
