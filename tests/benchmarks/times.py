@@ -1,6 +1,7 @@
 """What depends on the machine: the unix port beside tflite-micro, and the commands."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -45,7 +46,7 @@ def deep_network():
 
 
 def _timed(*arguments):
-    """Seconds, and the peak of resident megabytes."""
+    """Seconds, and the peak of resident megabytes. A child's starts from its parent's."""
     started = time.perf_counter()
     command = [Path(sys.executable).with_name("arenite"), *arguments]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
@@ -74,6 +75,7 @@ def commands(shared):
             "`inspect` vww_96_int8": _timed("inspect", vww),
             "`verify` vww_96_int8": _timed("verify", vww),
         }
+    own_megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
     yield ["Command", "Seconds", "Peak MB"]
     for command, (seconds, megabytes) in costs.items():
-        yield [command, f"{seconds:.2f}", megabytes]
+        yield [command, f"{seconds:.2f}", megabytes if megabytes > own_megabytes else None]
