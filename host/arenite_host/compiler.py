@@ -49,7 +49,12 @@ class Build:
 
     @property
     def output_names(self) -> list[str]:
-        return [x.name for x in self.model.main.outputs]
+        return _output_names(self.model, self.plan)
+
+    @property
+    def may_end_early(self) -> bool:
+        """Then a last output, which the file lacks, says whether a run has written the others."""
+        return len(self.outputs) > len(self.model.main.outputs)
 
     @property
     def arena_bytes(self) -> int:
@@ -86,11 +91,16 @@ def compile_model(
     check_placement(plan.buffers, plan.buffer_offsets, plan.head_bytes)
     check_plan(plan.pieces.program, constants.steps, plan.offset, plan.head_bytes + constants.extra_bytes)
     driver = write_driver(plan, constants)
-    records = pack_records(plan, [x.name for x in (*model.main.inputs, *model.main.outputs)])
+    records = pack_records(plan, [x.name for x in model.main.inputs] + _output_names(model, plan))
     modules = write_modules(
         name, chip, plan, constants, driver, options.weights, records, _state_id(model, plan)
     )
     return Build(name, chip, model, plan, constants, driver, modules)
+
+
+def _output_names(model: Model, plan: MemoryPlan) -> list[str]:
+    filed = model.main.outputs
+    return [x.name for x in (*filed, *plan.pieces.program.outputs[len(filed) :])]
 
 
 def _state_id(model: Model, plan: MemoryPlan) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenite_host.compiler import Build
+from arenite_host.errors import ModelError
 from arenite_host.model.graph import Model, Operator, Tensor
 from arenite_host.reference import Reference, noise
 from arenite_host.reference_parts import closest_reference
@@ -30,6 +31,11 @@ class Expectation:
 
 def expect(build: Build, invocations: Invocations) -> Expectation:
     model, program = build.model, build.plan.pieces.program
+    if build.may_end_early:
+        raise ModelError(
+            f"{model.name} has a strided CIRCULAR_BUFFER, so most of its runs give nothing to compare."
+            " Try it with `arenite run --keep-state`."
+        )
     inputs = [
         [
             _as_filed(x, own, filed)

@@ -23,6 +23,8 @@ def class_count(build: Build, index: int) -> int:
 def prediction(build: Build, outputs: Sequence[np.ndarray], labels: Sequence[str] | None = None) -> dict:
     """Plain values, fit for JSON. A value that is not finite is None."""
     described = [_describe(*x) for x in zip(build.output_names, build.outputs, outputs, strict=True)]
+    if build.may_end_early and not outputs[-1]:
+        return {"outputs": described[-1:]}
     index = classifying_output(build)
     if index is None or None in described[index]["values"]:
         return {"outputs": described}
