@@ -30,6 +30,7 @@ from markdown_it import MarkdownIt
 
 from arenite_host import compile_model
 from arenite_host.cli import app
+from arenite_host.device import DeviceError
 from arenite_host.execution.session import local_target
 from support.devices import run_on
 
@@ -105,7 +106,12 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_snippets_run(page):
-    run_blocks(page.read_text(encoding="utf-8"))
+    try:
+        run_blocks(page.read_text(encoding="utf-8"))
+    except (AssertionError, DeviceError) as error:
+        if missing := re.search(r"The \S+ emulator needs more packages.*", str(error)):
+            pytest.skip(missing[0])
+        raise
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
