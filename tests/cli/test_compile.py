@@ -156,8 +156,9 @@ def test_no_command_writes_over_its_input(tmp_path):
 
 def test_ctrl_c_in_a_finaliser_still_stops_the_command():
     script = """
-import time
+import signal, time
 from arenite_host import cli
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts out ignoring it
 class Late:
     def __del__(self):
         raise KeyboardInterrupt
