@@ -55,3 +55,18 @@ def test_variable_set_once_and_updated(target):
     total = net.add(net.read(handle, x), x)
     net.assign(handle, total)
     assert_matches(target, Case(net.build(total)), invocations=5)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_int8_layers_in_nested_control_flow_are_bit_exact(target):
+    def nested(net, pick):
+        def layers(inner, y):
+            return inner.conv(inner.depthwise(y), 4, pick(1, 3), scale=y.scale, zero_point=y.zero_point)
+
+        def turn(inner, y):
+            corners = [inner.op("SLICE", [y, [0, 0, 0, c], [1] * 4], (1,) * 4) for c in (0, 1)]
+            return inner.if_(inner.op("GREATER", corners, dtype="bool"), [y], layers, layers)
+
+        return counter_loop(net, pick(2, 3), [net.input((1, 5, 4, 4))], turn)
+
+    assert_matches(target, *seeded_cases(nested, 3), invocations=4)
