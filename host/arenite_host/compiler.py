@@ -68,7 +68,7 @@ class Build:
     @property
     def files(self) -> dict[str, bytes]:
         """All that `import arenite, <name>` needs, by path."""
-        images = any(len(x.shape) in (3, 4) for x in self.plan.pieces.program.inputs)
+        images = any(len(x.shape) in (3, 4) for x in self.inputs)
         return runtime_files(self.target, self.driver.kernel_modules, images) | self.modules.files
 
     @property

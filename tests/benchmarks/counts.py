@@ -9,6 +9,7 @@ from arenite_host import Options, Weights, bench, compile_model
 from arenite_host.device.boards import CHIPS
 from arenite_host.memory.placement import live_bound
 from support.public_models import (
+    CONVOLUTIONAL,
     CORE_MODELS,
     RECORD,
     baselines,
@@ -19,8 +20,6 @@ from support.public_models import (
 )
 
 RECORDED_FIGURES = ["instructions", "arena_bytes", "code_bytes"]
-
-_CONVOLUTIONAL = ["kws_ref_int8", "resnet8_int8", "vww_96_int8", "person_detect"]
 
 
 def _measure(path, target, options, cycles, frozen):
@@ -153,7 +152,7 @@ def targets(shared):
     for target, own in measured.items():
         per_mac = [
             f"{geometric_mean(own[name]['instructions'] / macs[name] for name in names):.2f}"
-            for names in (CORE_MODELS, _CONVOLUTIONAL)
+            for names in (CORE_MODELS, CONVOLUTIONAL)
         ]
         arena = max(own[name]["arena_bytes"] / measured["cortex-m4"][name]["arena_bytes"] for name in own)
         yield [target, *per_mac, f"{arena - 1:+.1%}", max(figures["code_bytes"] for figures in own.values())]

@@ -13,6 +13,7 @@ CORE_MODELS = [
     "person_detect",
     "micro_speech",
 ]
+CONVOLUTIONAL = ["kws_ref_int8", "resnet8_int8", "vww_96_int8", "person_detect"]
 
 RECORD = Path(__file__).parents[1] / "benchmarks" / "recorded.json"
 

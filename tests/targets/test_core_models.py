@@ -1,6 +1,5 @@
 """The core models on every emulated target: their bytes, their size and their instructions."""
 
-import json
 from functools import cache
 from statistics import geometric_mean
 
@@ -13,9 +12,8 @@ from arenite_host.reference import noise, run_reference
 from support.bare_metal import ARM_AND_RISCV, MOST_STACK_BYTES, run_bare
 from support.devices import EMULATED_TARGETS
 from support.matching import device_with
+from support.public_models import CONVOLUTIONAL, CORE_MODELS, baselines, model_path
 
-CONVOLUTIONAL = ["kws_ref_int8", "resnet8_int8", "vww_96_int8", "person_detect"]
-CORE_MODELS = [*CONVOLUTIONAL, "ad01_int8", "str_ww_int8", "micro_speech"]
 MOST_CODE_BYTES = 32 * 1024
 
 SCRIPT = """
@@ -31,12 +29,12 @@ for name in {names}:
 
 @cache
 def builds_for(shared, target):
-    return [compile_model(shared / "models" / f"{name}.tflite", target, name) for name in CORE_MODELS]
+    return [compile_model(model_path(shared, name), target, name) for name in CORE_MODELS]
 
 
 @cache
 def input_and_output(shared, name):
-    data = (shared / "models" / f"{name}.tflite").read_bytes()
+    data = model_path(shared, name).read_bytes()
     x = noise(read_model(data).main.inputs[0], np.random.default_rng(0))
     return x, run_reference(data, [[x]]).outputs[0][0].tobytes()
 
@@ -66,7 +64,7 @@ def test_core_models_are_exact_small_and_quick(shared, target):
             assert run.outputs == [wanted], build.name
             assert run.stack_bytes < MOST_STACK_BYTES, build.name
 
-    peers = json.loads((shared / "baselines.json").read_text())["models"]
+    peers = baselines(shared)
     if target == "esp32c3":
         assert geometric_mean(peers[x]["rv32imc_esp_nn"]["instructions"] / counts[x] for x in counts) >= 2.5
     if target in ("esp32", "esp32s3"):

@@ -35,7 +35,7 @@ def check(line: Connection, build: Build) -> Check:
     microseconds, *parts = line.call(
         on_board.infer, build.name, [x.tobytes() for x in patterns], timeout=TIMEOUT_S
     )
-    found, tensors = b"".join(parts), build.plan.pieces.program.outputs
+    found, tensors = b"".join(parts), build.outputs
     offsets = np.cumsum([0, *(x.nbytes for x in tensors)])
     outputs = [np.frombuffer(found, x.dtype, x.size, at) for x, at in zip(tensors, offsets, strict=False)]
     return Check(
